@@ -1,0 +1,1 @@
+"""How often a real model gets a request right: `make eval`."""
