@@ -1,10 +1,12 @@
 """The one retry policy. Every model call and every tool call goes through it."""
 
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+import structlog
 import tenacity
 
 from agent.clock import Clock
@@ -16,6 +18,8 @@ FIRST_WAIT = 0.5
 LONGEST_WAIT = 300.0
 
 Returned = TypeVar("Returned")
+
+log = structlog.get_logger()
 
 
 def backoff(attempt: int, retry_after: float | None = None) -> float:
@@ -54,6 +58,17 @@ async def with_retries(
         return await retrying(awaited)
     finally:
         taken.seconds = round(taken.seconds + clock.now() - began, 3)
+
+
+@contextmanager
+def set_aside_if_broken() -> Iterator[None]:
+    """For one item of many. Trying them all again would stop at the same one for ever."""
+    try:
+        yield
+    except Temporary:
+        raise
+    except Exception:
+        log.exception("set aside")
 
 
 def _wait(state: tenacity.RetryCallState) -> float:

@@ -16,7 +16,7 @@ from agent.chat.queues import Claim, Topic, new_reference
 from agent.chat.services import Services
 from agent.chat.words import Words
 from agent.errors import PlatformRefusal, Temporary
-from agent.loop import attachments, prompt
+from agent.loop import attachments, leftovers, prompt
 from agent.loop.asking import Agent
 from agent.loop.discretion import trail_of
 from agent.loop.erasing import start_afresh
@@ -152,14 +152,15 @@ async def on_handover(agent: Agent, claim: Claim[Handover]) -> None:
 def apologise(tx: Tx, item: Heard | Handover) -> None:
     """The last word on an item that keeps failing, so that its thread can go on."""
     message = item.message if isinstance(item, Heard) else None
-    if message and not _is_asking(message):
+    key = leftovers.clear(tx, item.place, item.ref)
+    if message and not (_is_asking(message) or sent_as(tx, key)):
         return
     person = message.author if message else item.place.person
     records = records_of(tx, item.place, person)
     say = words_for(records, message.text if message else "")
     ref = item.ref if isinstance(item, Heard) else item.origin or item.ref
     card = trouble(say("turn.broken"), ref, records.settings, say)
-    send(tx, Post(item.place, f"{item.ref}:sorry", card, say.language))
+    send(tx, Post(item.place, key, card, say.language, doubtful=True))
     Trail(item.place, person, ref).add(tx, "answer", "internal", "failed")
 
 

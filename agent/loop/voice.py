@@ -17,6 +17,13 @@ def message_key(ref: str, session: str, number: int) -> str:
     return f"{ref}:{session}:{number}"
 
 
+def next_key(session: Session) -> str:
+    """Named from the transcript, so that a turn resumed after a crash finds the preview it left."""
+    texts = (entry.text for entry in session.this_turn if isinstance(entry, Reply) and entry.text)
+    spoken = sum(bool(prompt.for_people(text, session.entries)) for text in texts)
+    return message_key(session.ref, session.place.key, spoken)
+
+
 class Voice:
     progress: Progress  # of the message in the making
 
@@ -25,10 +32,7 @@ class Voice:
         self.next_message()
 
     def next_message(self) -> None:
-        # Named from the transcript, so that a turn resumed after a crash finds the preview it left.
-        spoken = sum(isinstance(entry, Reply) and bool(self.tidy(entry.text)) for entry in self._session.this_turn)
-        key = message_key(self._session.ref, self._speaker.place.key, spoken)
-        self.progress = Progress(self._services, self._speaker, key, self.tidy)
+        self.progress = Progress(self._services, self._speaker, next_key(self._session), self.tidy)
         self.progress.doubtful = self._is_resumed
 
     def allow_previews(self, allowed: bool) -> None:

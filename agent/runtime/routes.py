@@ -5,7 +5,7 @@ from typing import Any
 
 from agent.actions import lifecycle
 from agent.chat.outbox import POSTS
-from agent.loop import erasing, listening, result_cards, signs, stopping
+from agent.loop import erasing, leftovers, listening, result_cards, signs, stopping
 from agent.loop.asking import Agent
 from agent.loop.turn import HANDOVERS
 from agent.runtime import delivery, jobs
@@ -18,7 +18,7 @@ def routes(agent: Agent) -> list[Route[Any]]:
     services = agent.services
     return [
         Route(listening.MESSAGES, partial(listening.on_message, agent), TURN_ATTEMPTS, listening.apologise),
-        Route(lifecycle.NEWS, partial(listening.on_news, agent), TURN_ATTEMPTS),
+        Route(lifecycle.NEWS, partial(listening.on_news, agent), TURN_ATTEMPTS, leftovers.after_news),
         Route(HANDOVERS, partial(listening.on_handover, agent), TURN_ATTEMPTS, listening.apologise),
         Route(erasing.ERASURES, partial(erasing.on_erasure, services)),
         Route(erasing.RELEASES, partial(erasing.on_release, services)),

@@ -20,9 +20,8 @@ log = structlog.get_logger()
 
 async def keep_up(services: Services, platform: Platform) -> None:
     """Until it is cancelled. What is fetched twice is stored once, like any event that comes twice."""
-    if not isinstance(platform, KeepsHistory):
-        return
-    gap = await services.db.run(presence.connected_at, platform.name)  # none before the very first start
+    assert isinstance(platform, KeepsHistory)
+    gap = await _last_connected(services, platform.name)
     connected_at, recorded_at = services.clock.now(), 0.0
     fetching: asyncio.Task[None] | None = None
     async with asyncio.TaskGroup() as tasks:
@@ -37,6 +36,16 @@ async def keep_up(services: Services, platform: Platform) -> None:
                     fetching, gap = tasks.create_task(_fetch(services, platform, platform.name, gap - MARGIN)), None
                 elif is_free and connected_at - recorded_at > RECORD_EVERY:
                     await _record(services, platform.name, recorded_at := connected_at)
+            await asyncio.sleep(LOOK_EVERY)
+
+
+async def _last_connected(services: Services, name: str) -> float | None:
+    """None before the very first start."""
+    while True:
+        try:
+            return await services.db.run(presence.connected_at, name)
+        except Exception as error:
+            log.warning("cannot catch up yet", platform=name, reason=str(error))
             await asyncio.sleep(LOOK_EVERY)
 
 

@@ -38,13 +38,14 @@ async def serve(settings: Settings) -> None:
         endings = [asyncio.create_task(one) for one in (told_to_stop.wait(), *(one.wait() for one in platforms))]
         keeping_up = [asyncio.create_task(catching_up.keep_up(moim.agent.services, one)) for one in platforms]
         try:
-            ended, _ = await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+            ended, _ = await asyncio.wait([*endings, *keeping_up], return_when=asyncio.FIRST_COMPLETED)
             ended.pop().result()
         except asyncio.CancelledError:  # Ctrl-C
             pass
         finally:
             for task in keeping_up:
                 task.cancel()
+            await asyncio.wait(keeping_up)
         with suppress(Exception):  # a database that is away must not spoil the stop
             await moim.agent.services.db.run(presence.forget_starts)
 

@@ -60,6 +60,11 @@ class Bot(discord.Client):
     async def on_message(self, message: discord.Message) -> None:
         await self._handle(self.incoming.receive(message))
 
+    async def on_message_edit(self, before: discord.Message, after: discord.Message) -> None:
+        """A mention that an edit adds counts, as on Slack. Catching up could not tell it from any other."""
+        if {*after.mentions, *after.role_mentions} - {*before.mentions, *before.role_mentions}:
+            await self._handle(self.incoming.receive(after, only_if_addressed=True))
+
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         await self._handle(self.incoming.retract(event.channel_id, [event.message_id]))
 

@@ -15,7 +15,7 @@ from agent.chat.events import Attachment, Message, Place
 from agent.chat.platform import Desk
 from agent.clock import Clock
 from agent.errors import PlatformRefusal, Temporary
-from agent.retry import with_retries
+from agent.retry import set_aside_if_broken, with_retries
 from bots.discord.directory import Directory
 from bots.discord.errors import require, translated
 from bots.discord.servers import Servers, workspace_of
@@ -65,7 +65,8 @@ class Incoming:
             with suppress(PlatformRefusal):
                 for message in await with_retries(Clock(), partial(_latest, channel)):
                     if message.id > after:
-                        await self.receive(message, only_if_addressed=True)
+                        with set_aside_if_broken():
+                            await self.receive(message, only_if_addressed=True)
         if any(guild.unavailable for guild in guilds):
             raise Temporary("a server is not available yet")
 

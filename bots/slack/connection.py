@@ -12,6 +12,7 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 
 from agent.chat.events import Message
 from agent.chat.platform import Desk
+from agent.retry import set_aside_if_broken
 from bots.slack.api import Api, Json, sdk_log
 from bots.slack.directory import Directory
 from bots.slack.incoming import deleted_id, is_own, is_spoken, place_of, to_message
@@ -78,8 +79,9 @@ class Connection(SocketModeClient):
 
     async def catch_up(self, since: float, dms: Collection[str]) -> None:
         async for event in missed(self._api, since, dms):
-            if (message := await self._message(event)) and message.addressed:
-                await self._desk.receive(message)
+            with set_aside_if_broken():
+                if (message := await self._message(event)) and message.addressed:
+                    await self._desk.receive(message)
 
     async def _message(self, event: Json) -> Message | None:
         if event["type"] not in ("message", "app_mention") or not is_spoken(event) or is_own(event, self._api):

@@ -2,23 +2,26 @@
 
 import asyncio
 import sqlite3
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
+from unittest.mock import AsyncMock
 
 import pytest
 
 from agent.actions.committing import Committer
+from agent.loop import listening, signs
 from agent.loop.erasing import forget
 from agent.runtime import desk
 from bots.cli import catching_up
 from bots.cli.settings import Settings
 from bots.cli.wiring import platforms_for, running
 from bots.slack import connection
-from storage import work
+from storage import presence, work
 from storage.database import CannotOpen, connect
 from tests.behaviour import rig
 from tests.behaviour.test_writes import propose
 from tests.databases import new_postgres
-from tests.fakes.model import held
+from tests.fakes.model import call, held
+from tests.fakes.slack_workspace import MOIM
 from tests.world import eventually
 
 
@@ -44,6 +47,17 @@ def unheard(world, monkeypatch):
     """Slack's stand-in would keep each event for the next socket."""
     if world.name == "slack":
         monkeypatch.setattr(world.fake, "announce", lambda *_: [])
+
+
+def locked_once(body):
+    failures = [sqlite3.OperationalError("database is locked")]
+
+    def locked(*arguments):
+        if failures:
+            raise failures.pop()
+        return body(*arguments)
+
+    return locked
 
 
 async def test_mentions_of_the_last_hour_are_answered_once_after_downtime(chat, monkeypatch):
@@ -88,29 +102,68 @@ async def test_a_socket_that_goes_silent_is_replaced_and_nothing_is_missed(slack
         assert [shown.text for shown in await eventually(lambda: slack.thread(thread), 60)] == ["Hello."]
 
 
-async def test_two_replicas_take_each_discord_event_once(open_world, cluster, monkeypatch):
-    async with open_world("discord") as world, AsyncExitStack() as stack:
+async def test_catching_up_outlasts_a_locked_database_and_a_message_that_cannot_be_taken_in(chat, monkeypatch):
+    chat.model.default = "Hello."
+    async with keeping_up(chat):
+        await chat.stop()
+    with monkeypatch.context() as away:
+        unheard(chat, away)
+        threads = [await chat.team.say("alex", text) for text in ("poison", "hi")]
+    chat.clock.time += 60
+    await chat.restart()
+    accept = desk.accept
+    monkeypatch.setattr(desk, "accept", lambda tx, message: 1 / 0 if message.text == "poison" else accept(tx, message))
+    monkeypatch.setattr(presence, "connected_at", locked_once(presence.connected_at))
+    async with keeping_up(chat):
+        assert [len(chat.thread(one)) for one in threads] == [0, 1]
+
+
+async def test_an_edit_that_adds_the_mention_is_answered_at_once_and_not_again(chat):
+    chat.model.default = "Hello."
+    async with keeping_up(chat):
+        thread = await chat.say("alex", "hi", mention=False)
+        for text in ("hi", "hi there"):
+            if chat.name == "slack":
+                await asyncio.gather(*(one.wait() for one in chat.fake.edit(thread, f"<@{MOIM}> {text}")))
+            else:
+                chat.fake.edit(chat.find_channel("general").messages[thread], f"<@{chat.world.bot.id}> {text}")
+            await chat.settle()
+            assert len(chat.thread(thread)) == 1
+    chat.clock.time += 60
+    await chat.restart()
+    async with keeping_up(chat):
+        assert len(chat.thread(thread)) == 1
+
+
+@pytest.mark.parametrize("leftover", ["preview", "sign"])
+async def test_a_turn_that_is_given_up_leaves_only_its_apology(chat, leftover, monkeypatch):
+    monkeypatch.setattr(signs, "SLOW", 0)
+    if leftover == "sign":
+        rig.scripted.append(asyncio.Event().wait)
+    chat.model.script(call("stock", item="tea") if leftover == "sign" else held("It is surely", asyncio.Event(), 2))
+    thread = await chat.team.say("alex", "tea?")
+    await eventually(lambda: chat.rows("select 1 from posts"))
+    await chat.stop()
+    monkeypatch.setattr(listening, "on_message", AsyncMock(side_effect=ValueError))
+    await chat.restart()
+    for _ in range(4):
+        await chat.later(60)
+    assert ["Something went wrong" in shown.text for shown in chat.thread(thread)] == [True]
+
+
+async def test_two_replicas_take_each_discord_event_once(open_world, cluster):
+    async with open_world("discord") as world:
         await world.restart(MOIM_DATABASE=new_postgres(cluster))
-        gateway = world.fake.gateway
-        first, dispatch = gateway.session, gateway.dispatch
         settings = Settings.read(world.team.environment | world.environment)
         (platform,) = platforms_for(settings)
-        other = await stack.enter_async_context(running(settings, [platform], world.clock, stop_grace=0))
-        second = gateway.session
-
-        def to_both(*event):
-            for gateway.session in (first, second):
-                dispatch(*event)
-
-        monkeypatch.setattr(gateway, "dispatch", to_both)
-        world.model.default = "Hello."
-        await world.command("dana", "/moim-admin set length 45")
-        thread = await world.say("alex", "hi")
-        await eventually(lambda: world.thread(thread))
-        for gateway.session in (first, second):
-            await gateway.flush()
-        await asyncio.gather(platform.settle(), world.moim.agent.services.platforms["discord"].settle())
-        await asyncio.gather(other.workers.idle(), world.settle())
+        async with running(settings, [platform], world.clock, stop_grace=0) as other:
+            world.model.default = "Hello."
+            await world.command("dana", "/moim-admin set length 45")
+            thread = await world.say("alex", "hi")
+            await eventually(lambda: world.thread(thread))
+            await asyncio.gather(platform.settle(), world.moim.agent.services.platforms["discord"].settle())
+            await asyncio.gather(other.workers.idle(), world.settle())
+            assert len(world.fake.gateway.links) == 2
         assert (len(world.thread(thread)), len(world.rows("select 1 from audit where subject = 'length'"))) == (1, 1)
 
 
@@ -184,14 +237,7 @@ async def test_a_forgotten_dm_from_a_member_of_two_servers_is_not_fetched_back(o
 
 async def test_a_discord_message_waits_for_the_database(open_world, monkeypatch):
     async with open_world("discord") as world:
-        failures, accept = [sqlite3.OperationalError("database is locked")], desk.accept
-
-        def locked_once(tx, message):
-            if failures:
-                raise failures.pop()
-            accept(tx, message)
-
-        monkeypatch.setattr(desk, "accept", locked_once)
+        monkeypatch.setattr(desk, "accept", locked_once(desk.accept))
         world.model.default = "Hello."
         thread = await world.team.say("alex", "hi")
         assert [one.text for one in await eventually(lambda: world.thread(thread), 30)] == ["Hello."]

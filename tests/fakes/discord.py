@@ -105,6 +105,10 @@ class FakeDiscord:
             self.gateway.dispatch("MESSAGE_CREATE", event, "guild_messages" if channel.guild else "dm_messages")
         return post
 
+    def edit(self, post, content):
+        self.world.write(post, {"content": content})
+        self.gateway.dispatch("MESSAGE_UPDATE", post.event(self.world.bot, self.gateway.reads_content))
+
     def delete(self, post):
         del post.channel.messages[post.id]
         guild = {"guild_id": post.channel.guild.id} if post.channel.guild else {}

@@ -5,6 +5,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from agent.runtime.workers import RENEW_EVERY
 from storage import audit, usage, work
 from storage.database import CannotOpen, Database
 from storage.schema import STEPS
@@ -52,7 +53,8 @@ async def test_a_lost_lease_commits_nothing(db):
     assert await claim(db) == {}
 
 
-async def test_a_lease_lapses_unless_it_is_renewed(db):
+async def test_a_lease_that_is_not_renewed_is_taken_over_within_ten_seconds(db):
+    last_look = 10 - RENEW_EVERY  # the others look for lapsed leases that often
     await db.run(add, ("a", "kept", 0), ("b", "dropped", 0))
     leases = await claim(db)
 
@@ -61,7 +63,7 @@ async def test_a_lease_lapses_unless_it_is_renewed(db):
         return work.renew(tx, renewed), work.take_lapsed(tx, "inbox")
 
     assert await db.run(after, 0, []) == (set(), 0)
-    assert await db.run(after, work.LEASE_SECONDS + 2, [leases["kept"]]) == (set(), 1)
+    assert await db.run(after, last_look, [leases["kept"]]) == (set(), 1)
     assert list(await claim(db)) == ["dropped"]
     assert await db.run(after, 0, leases.values()) == ({leases["dropped"]}, 0)
 

@@ -8,10 +8,12 @@ import sqlite3
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 from storage import copying
+from storage.schema import STEPS
 from tests.behaviour import rig
 from tests.behaviour.meeting_steps import asks, books, saying, with_button
 from tests.fakes.slack_workspace import Post
@@ -37,12 +39,18 @@ async def test_a_dump_is_made(slack, tmp_path, request):
 
 
 @pytest.mark.parametrize("dump", sorted(KEPT.glob("*.sql")), ids=lambda path: path.stem)
-async def test_a_waiting_card_an_open_poll_and_a_due_reminder_outlive_an_upgrade(slack, dump, location, tmp_path):
+async def test_a_waiting_card_an_open_poll_and_a_due_reminder_outlive_an_upgrade(
+    slack, dump, location, tmp_path, monkeypatch
+):
     await slack.stop()
     with closing(sqlite3.connect(old := tmp_path / "old.db")) as db:
         db.executescript(f"begin; {dump.read_text('utf-8')} commit;")
+        applied = {name for (name,) in db.execute("select name from _sqlite_migrations")}
     if isinstance(location, str):
-        copying.restore(old, location)
+        with patch.dict(STEPS, {name: step for name, step in STEPS.items() if name in applied}, clear=True):
+            copying.restore(old, location)  # as that version would have left it
+    # So that even today's dump has a step to go, which Moim takes in place as it starts.
+    monkeypatch.setitem(STEPS, "later", "alter table actions add column later integer not null default 7;")
     shown = json.loads(dump.with_suffix(".json").read_text("utf-8"))
     for channel, message, versions in shown["posts"]:
         post = Post(channel, message, versions=versions)
@@ -53,6 +61,7 @@ async def test_a_waiting_card_an_open_poll_and_a_due_reminder_outlive_an_upgrade
     slack.environment["MOIM_MODEL"] = "openai:gpt-5.4"  # this stand-in would not know the last one's reasoning
     await slack.restart(MOIM_DATABASE=location if isinstance(location, str) else str(old))
 
+    assert slack.rows("select distinct later from actions") == [{"later": 7}]
     assert [one.pinged for one in saying(slack.thread(threads["reminder"]), "⏰")] == [{"alex", "minji"}]
     await slack.click("alex", slack.last(threads["card"]), "Confirm")
     assert (rig.ran("open_ticket"), "ticket" in slack.model.requests[-1].messages[0][1]) == ([("Printer", 3)], True)
