@@ -45,6 +45,18 @@ def waiting(tx: Tx, workspace: str) -> list[str]:
     return [row["body"] for row in rows]
 
 
+def naming(tx: Tx, workspace: str, person: str, since: float) -> list[str]:
+    """Those that are open or have just ended, and have this person's id somewhere in them."""
+    rows = tx.rows(
+        """select body, at from actions where workspace = :workspace
+               and state in ('proposed', 'unknown', 'running') and body like :quoted
+           union all select body, at from actions where workspace = :workspace
+               and state in ('done', 'failed') and at > :since and body like :quoted order by at""",
+        workspace=workspace, quoted=f'%"{person}"%', since=since,
+    )  # fmt: skip
+    return [row["body"] for row in rows]
+
+
 def of_requester(tx: Tx, workspace: str, requester: str) -> list[str]:
     rows = tx.rows(
         "select body from actions where workspace = :workspace and requester = :requester",

@@ -76,6 +76,20 @@ def upcoming(tx: Tx, workspace: str, person: str, session: str, most: int) -> li
     return [row["body"] for row in rows]
 
 
+def unanswered(tx: Tx, workspace: str, person: str, most: int) -> list[str]:
+    rows = tx.rows(
+        """select body from attendees a join meetings m on m.id = a.meeting
+           where a.workspace = :workspace and a.person = :person and a.ends_at > :now and a.reply = ''
+           and m.cancelled = 0 order by m.starts_at limit :most""",
+        workspace=workspace, person=person, now=tx.now, most=most,
+    )  # fmt: skip
+    return [row["body"] for row in rows]
+
+
+def open_polls(tx: Tx, workspace: str) -> list[str]:
+    return [row["body"] for row in tx.rows("select body from polls where workspace = :workspace", workspace=workspace)]
+
+
 def save_poll(tx: Tx, workspace: str, poll_id: str, body: str) -> None:
     tx.change(
         """insert into polls (id, workspace, body) values (:id, :workspace, :body)

@@ -28,6 +28,17 @@ def set_setting(tx: Tx, workspace: str, channel: str, key: str, value: str) -> N
     )  # fmt: skip
 
 
+def first_time(tx: Tx, workspace: str, channel: str, key: str) -> bool:
+    """Leave a mark among the settings, which retention spares."""
+    return bool(
+        tx.change(
+            """insert into settings (workspace, channel, key, value) values (:workspace, :channel, :key, 'on')
+               on conflict do nothing""",
+            workspace=workspace, channel=channel, key=key,
+        )
+    )  # fmt: skip
+
+
 def unset_setting(tx: Tx, workspace: str, channel: str, key: str) -> None:
     tx.change(
         "delete from settings where workspace = :workspace and channel = :channel and key = :key",

@@ -14,7 +14,7 @@ from tests.databases import query
 MONDAY_MORNING = datetime.fromisoformat("2027-03-01T10:00+09:00").timestamp()
 TOOLS = Path(__file__).parent / "behaviour" / "tools.toml"
 
-ACTS = ("say", "dm", "command", "click", "pick", "submit", "delete")
+ACTS = ("say", "dm", "command", "act_on", "click", "pick", "submit", "delete")
 
 
 class ControlledClock(Clock):

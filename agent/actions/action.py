@@ -129,6 +129,12 @@ def waiting(tx: Tx, workspace: str) -> list[Action]:
     return [_CODEC.validate_json(body) for body in actions.waiting(tx, workspace)]
 
 
+def concerning(tx: Tx, workspace: str, person: str, ended_within: float) -> list[Action]:
+    """Those that a person asked for or was asked to approve, if they are open or have only just ended."""
+    found = map(_CODEC.validate_json, actions.naming(tx, workspace, person, tx.now - ended_within))
+    return [one for one in found if person in (one.requester.person, *one.proposal.approvers)]
+
+
 def of_requester(tx: Tx, workspace: str, requester: str) -> list[Action]:
     return [_CODEC.validate_json(body) for body in actions.of_requester(tx, workspace, requester)]
 

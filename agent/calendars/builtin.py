@@ -83,6 +83,12 @@ def upcoming(tx: Tx, place: Place, person: str) -> list[Booked]:
     return list(map(_CODEC.validate_json, meetings.upcoming(tx, place.workspace, person, place.key, _MOST_UPCOMING)))
 
 
+def unanswered(tx: Tx, workspace: str, person: str) -> list[Booked]:
+    """The meetings to come that others have invited a person to, with no reply."""
+    found = map(_CODEC.validate_json, meetings.unanswered(tx, workspace, person, _MOST_UPCOMING))
+    return [one for one in found if one.meeting.organiser.person != person]
+
+
 def agenda(tx: Tx, workspace: str, person: str, span: Interval, most: int) -> list[tuple[Booked, Occurrence]]:
     rows = meetings.attended(tx, workspace, person, *span, most)
     loaded = {meeting_id: load(tx, meeting_id) for meeting_id in {row["meeting"] for row in rows}}

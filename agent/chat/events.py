@@ -104,6 +104,16 @@ class Submission(Event):
     values: Mapping[str, str]  # every input by name; people as mentions, separated by ", "
 
 
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """A message that someone chose a command on, from its menu."""
+
+    id: str
+    author: str  # empty for an integration
+    text: str
+    at: float
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Invocation(Event):
     """A slash command. `text` is all that follows the root, or only the subcommand when `options` is given."""
@@ -111,3 +121,15 @@ class Invocation(Event):
     root: str  # "moim" or "moim-admin"
     text: str
     options: Mapping[str, str] | None = None
+    about: Quote | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """Moim has been added to a channel, or to a whole workspace whose front room is `place`. It may be told again."""
+
+    place: Place
+    at: float
+    inviter: str = ""
+    locale: str = ""  # the workspace's, where there is no inviter
+    is_whole_workspace: bool = False

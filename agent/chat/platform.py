@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol, runtime_checkable
 
 from agent.chat.cards import Card, Content, Form, Rejection
-from agent.chat.events import Attachment, Click, Invocation, Message, Person, Place, Submission
+from agent.chat.events import Arrival, Attachment, Click, Event, Invocation, Message, Person, Place, Submission
 
 ADMINS = "admins"  # the group of the platform's own admins, for `Platform.members`
 
@@ -48,6 +48,7 @@ class Usage:
     description: Mapping[str, str]
     options: tuple[Option, ...] = ()
     admins_only: bool = False
+    on_message: Mapping[str, str] | None = None  # its name by language, if a message's menu offers it too
 
 
 class Desk(Protocol):
@@ -66,6 +67,11 @@ class Desk(Protocol):
 
     async def retract(self, message_ids: Collection[str]) -> None:
         """These messages were deleted in chat."""
+
+    async def arrive(self, arrival: Arrival) -> None: ...
+
+    async def overview(self, event: Event, reply: Card | None = None) -> Sequence[Card]:
+        """A person's own page, with the `reply` to what they last pressed on it. Its place is their DM."""
 
     async def click(self, click: Click) -> Content | Form | None: ...
 

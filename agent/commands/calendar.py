@@ -138,4 +138,11 @@ def _kind(detail: str) -> Kind:
     return "feed" if detail == "feed" else "caldav"
 
 
-CALENDAR = Command(EVERYONE_ROOT, "calendar", _calendar, (option("action", choices=_ACTIONS), option("which")), _submit)
+CALENDAR = Command(
+    EVERYONE_ROOT,
+    "calendar",
+    _calendar,
+    (option("action", choices=_ACTIONS), option("which")),
+    _submit,
+    is_for=lambda run: MEMBER in run.speaker.roles,
+)

@@ -71,11 +71,15 @@ class Command:
     submit: Callable[[Run], Awaitable[Card | Rejection | None]] | None = None  # takes the values of its form
     suggestions: Mapping[str, Callable[[Run], Iterable[str] | Awaitable[Iterable[str]]]] = field(default_factory=dict)
     takes_prose: Callable[[Mapping[str, str]], bool] = lambda options: False  # as its last option, after these
+    is_for: Callable[[Run], bool] = lambda run: True  # whether help lists it for this person here
+    on_message: bool = False  # a message's menu offers it too
 
     @property
     def usage(self) -> Usage:
         options = tuple(replace(one, suggests=one.name in self.suggestions) for one in self.options)
-        return Usage(self.root, self.name, translations(f"command.{self.name}"), options, self.root == ADMIN_ROOT)
+        description = translations(f"command.{self.name}")
+        on_message = translations(f"on_message.{self.name}") if self.on_message else None
+        return Usage(self.root, self.name, description, options, self.root == ADMIN_ROOT, on_message)
 
     @property
     def synopsis(self) -> str:

@@ -66,7 +66,7 @@ async def _me(run: Run) -> Card | Form:
         if not run["value"]:
             raise Refusal(run.say("command.missing", option="VALUE", usage=ME.synopsis))
         run = await _prefer(run, {name: _read(run, name, run["value"])})
-    return _summary(run)
+    return summary(run)
 
 
 async def _submit(run: Run) -> Card | Rejection:
@@ -76,7 +76,7 @@ async def _submit(run: Run) -> Card | Rejection:
             changes[name] = _read(run, name, run[name] or _AUTO)
         except Refusal as refusal:
             return await run.services.db.run(reject, run.event, _form(run, run.detail), str(refusal), name, run.say)
-    return _summary(await _prefer(run, changes))
+    return summary(await _prefer(run, changes))
 
 
 def _read(run: Run, name: str, typed: str) -> str:
@@ -88,7 +88,7 @@ async def _prefer(run: Run, changes: Mapping[str, str]) -> Run:
     return replace(run, speaker=await identify(run.services, run.speaker.place, run.speaker.person.id))
 
 
-def _summary(run: Run) -> Card:
+def summary(run: Run) -> Card:
     say, speaker, chosen = run.say, run.speaker, run.speaker.preferences
     hours = hours_of(chosen, speaker.settings, speaker.zone)
     usual = {

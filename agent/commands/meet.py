@@ -1,24 +1,35 @@
-"""`/moim meet`: the meeting card from a line or a form, with no model."""
+"""`/moim meet`: the meeting card from a line, a message or a form, with no model."""
 
 from dataclasses import asdict, replace
 
 from agent.actions.action import Request
 from agent.actions.proposing import prepare, propose
 from agent.chat.cards import INPUT_CHARACTERS, Card, Form, Input, Rejection, note
-from agent.chat.events import PERSON_MENTION
+from agent.chat.events import PERSON_MENTION, Invocation
 from agent.chat.forms import reject
 from agent.commands.command import EVERYONE_ROOT, Command, Run, form_id, option
 from agent.errors import PlatformRefusal, Refusal, ToolError
+from agent.loop.asking import Agent
 from agent.meetings.line import read_line
 from agent.meetings.proposal import Asked, inputs
+from agent.meetings.quoting import read_quote
 from agent.policy.budgets import require_pace
+from agent.policy.speaker import Speaker
 from agent.tools.executor import require_rights
 
 _TOOL = "schedule_meeting"
 
 
+def may_meet(agent: Agent, speaker: Speaker) -> bool:
+    return agent.tools[_TOOL].allows(speaker) and not _is_switched_off(speaker)
+
+
 async def _meet(run: Run) -> Card | Form:
-    require_rights(run.tools[_TOOL], run.speaker)
+    _require_leave(run)
+    if isinstance(run.event, Invocation) and (quote := run.event.about):
+        place = run.speaker.place
+        starts_thread = not (place.thread or place.person) and run.speaker.settings["replies"] == "threads"
+        return _form(run, await read_quote(run.services, run.speaker, quote), quote.id if starts_thread else "")
     if len(run["request"]) > INPUT_CHARACTERS:
         raise Refusal(run.say("value.too_long", length=len(run["request"]), limit=INPUT_CHARACTERS))
     line = await read_line(run.services, run.speaker.place, run["request"], run.speaker.settings)
@@ -31,18 +42,31 @@ async def _meet(run: Run) -> Card | Form:
 async def _submit(run: Run) -> Card | Rejection:
     attendees = [name.strip() for name in run["attendees"].split(",") if name.strip()]
     asked = Asked(run["title"], run["when"], attendees, run["duration"], where=run["where"])
-    return await _propose(run, replace(asked, capacity=int(run.detail) if run.detail else None))
+    capacity, _, under = run.detail.partition("/")
+    _require_leave(run)
+    return await _propose(run, replace(asked, capacity=int(capacity) if capacity else None), under)
 
 
-async def _propose(run: Run, line: Asked) -> Card | Rejection:
-    services, speaker = run.services, run.speaker
-    if speaker.settings["answer"] == "off":
+def _require_leave(run: Run) -> None:
+    require_rights(run.tools[_TOOL], run.speaker)
+    if _is_switched_off(run.speaker):
         raise Refusal(run.say("turn.not_here"))
+
+
+def _is_switched_off(speaker: Speaker) -> bool:
+    return speaker.settings["answer"] == "off" and not speaker.place.person
+
+
+async def _propose(run: Run, line: Asked, under: str = "") -> Card | Rejection:
+    """`under` is the message whose thread the card is to start."""
+    services, speaker = run.services, run.speaker
     require_pace(services, speaker)
     try:
         await services.audience(speaker.place, [speaker.person.id])
     except PlatformRefusal:
         raise Refusal(run.say("command.not_in_channel")) from None
+    if under:
+        speaker = replace(speaker, place=replace(speaker.place, thread=under))
     if run.tools[_TOOL].is_confidential(speaker):
         speaker = replace(speaker, place=speaker.place.aside(speaker.person.id))
     title = line.title or speaker.say_aloud("meeting.untitled")
@@ -50,19 +74,27 @@ async def _propose(run: Run, line: Asked) -> Card | Rejection:
     try:
         proposal = await prepare(services, run.tools[_TOOL], Request(_TOOL, arguments, services.clock.now()), speaker)
     except ToolError as error:
-        return await services.db.run(reject, run.event, _form(run, line), str(error), error.argument, run.say)
+        return await services.db.run(reject, run.event, _form(run, line, under), str(error), error.argument, run.say)
     _, is_new = await services.db.run(propose, proposal, speaker, run.trail.ref, by_model=False)
     return note(run.say("command.card_posted" if is_new else "action.same_card"))
 
 
-def _form(run: Run, line: Asked) -> Form:
+def _form(run: Run, line: Asked, under: str = "") -> Form:
     say = run.say
     filled = inputs(say, line)
     if not all(map(PERSON_MENTION.fullmatch, line.attendees)):  # a picker cannot hold names and addresses
         typed = Input("attendees", say("meeting.attendees"), ", ".join(line.attendees))
         filled = (*(one for one in filled if one.name != typed.name), typed)
-    form = form_id(EVERYONE_ROOT, "meet", "" if line.capacity is None else str(line.capacity))
+    form = form_id(EVERYONE_ROOT, "meet", f"{'' if line.capacity is None else line.capacity}/{under}")
     return Form(form, say("meeting.form"), filled, say("button.next"), say("button.close"))
 
 
-MEET = Command(EVERYONE_ROOT, "meet", _meet, (option("request"),), _submit)
+MEET = Command(
+    EVERYONE_ROOT,
+    "meet",
+    _meet,
+    (option("request"),),
+    _submit,
+    is_for=lambda run: may_meet(run.agent, run.speaker),
+    on_message=True,
+)

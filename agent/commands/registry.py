@@ -8,6 +8,7 @@ from agent.chat.events import Click, Event, Invocation, Submission
 from agent.chat.queues import new_reference
 from agent.commands import (
     address,
+    agenda,
     audit,
     budgets,
     calendar,
@@ -16,13 +17,14 @@ from agent.commands import (
     me,
     meet,
     operating,
-    personal,
     roles,
     rooms,
+    teaching,
     tools,
     usage,
 )
-from agent.commands.command import ADMIN_ROOT, Command, Run, unquoted
+from agent.commands.command import ADMIN_ROOT, EVERYONE_ROOT, Command, Run, unquoted
+from agent.commands.overview import overview
 from agent.errors import Refusal
 from agent.loop.asking import Agent
 from agent.policy.audit import Trail
@@ -32,7 +34,7 @@ from agent.policy.values import one_of
 
 # The first of each root is what the root alone does.
 COMMANDS = (
-    personal.HELP, meet.MEET, personal.AGENDA, me.ME, calendar.CALENDAR, address.OWN,
+    teaching.HELP, meet.MEET, agenda.AGENDA, me.ME, calendar.CALENDAR, address.OWN,
     erasing.RESET, erasing.FORGET,
     operating.MENU, configure.SHOW, configure.SET, configure.UNSET, configure.EDIT, tools.TOOL, roles.ROLE,
     rooms.ROOM, address.FOR_ANOTHER,
@@ -77,6 +79,9 @@ class Commands:
         offered = list(await found if isinstance(found, Awaitable) else found)
         typed = run[option].strip().casefold()
         return ([one for one in offered if typed in one.casefold()] or offered)[:_MOST_SUGGESTIONS]
+
+    async def overview(self, event: Event, reply: Card | None) -> Sequence[Card]:
+        return await overview(self._run(event, await self._speaker(event, EVERYONE_ROOT), {}), reply)
 
     async def _speaker(self, event: Event, root: str, wrote: str = "") -> Speaker:
         speaker = await identify(self.agent.services, event.place, event.author, wrote=wrote, fresh=root == ADMIN_ROOT)

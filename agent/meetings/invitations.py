@@ -1,6 +1,6 @@
 """The invitation card, which always shows a meeting as it stands, and the news of each change."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from urllib.parse import quote
@@ -35,7 +35,7 @@ def announce(tx: Tx, booked: Booked, by: Mention, only: float | None) -> None:
     """An edit notifies nobody, so whoever has the card already gets a notice beside it."""
     meeting, answers = booked.meeting, builtin.answers(tx, booked.id)
     key, file = f"{booked.id}:{booked.sequence}", calendar_file(booked, tx.now)
-    card = partial(_card, booked, answers, deliveries.copy_of(tx, booked.id), tx.now)
+    card = card_now(tx, booked)
     others = [one for one in answers if one.person != by.person]
     for reader in readers(tx, booked.place, booked.language, others, booked.apart):
         is_shown = sent_as(tx, reader.key(booked.id))
@@ -55,12 +55,15 @@ def has_card(meeting: Meeting) -> bool:
 
 def refresh(tx: Tx, booked: Booked, people: Collection[str]) -> None:
     """Bring the thread's card up to date, and those in these people's DMs."""
-    answers = builtin.answers(tx, booked.id)
-    card = partial(_card, booked, answers, deliveries.copy_of(tx, booked.id), tx.now)
+    answers, card = builtin.answers(tx, booked.id), card_now(tx, booked)
     for reader in readers(
         tx, booked.place, booked.language, [one for one in answers if one.person in people], booked.apart
     ):
         send(tx, Post(reader.place, reader.key(booked.id), card(reader), reader.say.language))
+
+
+def card_now(tx: Tx, booked: Booked) -> Callable[[Reader], Card]:
+    return partial(_card, booked, builtin.answers(tx, booked.id), deliveries.copy_of(tx, booked.id), tx.now)
 
 
 def video_link(copy: Copy | None, say: Words) -> tuple[Web, ...]:

@@ -73,6 +73,11 @@ def load(tx: Tx, poll_id: str) -> Poll | None:
     return _CODEC.validate_json(body) if body else None
 
 
+def put_to(tx: Tx, workspace: str, person: str) -> list[Poll]:
+    polls = sorted(map(_CODEC.validate_json, meetings.open_polls(tx, workspace)), key=lambda poll: poll.deadline)
+    return [poll for poll in polls if any(one.person == person for one in poll.voters)]
+
+
 def save(tx: Tx, poll: Poll) -> None:
     meetings.save_poll(tx, poll.place.workspace, poll.id, _CODEC.dump_json(poll).decode())
 

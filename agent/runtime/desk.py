@@ -13,11 +13,13 @@ from agent.actions.action import waiting
 from agent.actions.cards import requester_card
 from agent.chat import outbox
 from agent.chat.cards import Card, Content, Form, Rejection, note
-from agent.chat.events import Click, Event, Invocation, Message, Place, Submission
+from agent.chat.events import Arrival, Click, Event, Invocation, Message, Place, Submission
 from agent.chat.platform import Usage
 from agent.chat.queues import new_reference
 from agent.chat.words import Words
+from agent.commands.overview import BACK
 from agent.commands.registry import COMMANDS, Commands
+from agent.commands.teaching import welcome
 from agent.errors import Refusal, ToolError
 from agent.loop import result_cards, signs, stopping
 from agent.loop.asking import Agent
@@ -75,6 +77,13 @@ class FrontDesk:
     async def retract(self, message_ids: Collection[str]) -> None:
         await self._run(retract, message_ids)
 
+    async def arrive(self, arrival: Arrival) -> None:
+        await welcome(self._agent, arrival)
+
+    async def overview(self, event: Event, reply: Card | None = None) -> Sequence[Card]:
+        page = await self._replying(event, self._commands.overview(event, reply))
+        return [page] if isinstance(page, Card) else page
+
     async def click(self, click: Click) -> Content | Form | None:
         return await self._replying(click, self._click(click))
 
@@ -105,6 +114,8 @@ class FrontDesk:
             return await self._controllers[verb].click(click)
         if on_click := _TURN_BUTTONS.get(verb):
             await on_click(self._agent, click, rest)
+            return None
+        if verb == BACK:
             return None
         if verb == "run":
             root, _, text = f"{rest} {click.value}".partition(" ")

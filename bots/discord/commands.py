@@ -1,12 +1,14 @@
-"""Slash commands: the agent's usages as Discord's declarations, and what was typed as neutral options."""
+"""Commands: the agent's usages as Discord's declarations, and what was typed as neutral options."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import discord
 from discord import AppCommandOptionType as OptionType
 from discord.http import Route
 
+from agent.chat.events import Quote
 from agent.chat.platform import Option, Usage
 from bots.discord.incoming import neutral_text
 from bots.discord.markdown import shorten
@@ -14,14 +16,22 @@ from bots.discord.markdown import shorten
 DESCRIPTION_LIMIT = 100
 CHOICES_LIMIT = 25
 
-_SLASH_COMMAND = 1
+_SLASH_COMMAND, _MESSAGE_COMMAND = 1, 3
 _IN_SERVERS_AND_DMS = [0, 1]
 _INSTALLED_BY_SERVERS = [0]
 _TYPES = {"text": OptionType.string, "member": OptionType.mentionable, "channel": OptionType.channel}
 _DECLARED = {
-    *("type", "name", "description", "description_localizations", "contexts", "integration_types"),
+    *(
+        "type",
+        "name",
+        "name_localizations",
+        "description",
+        "description_localizations",
+        "contexts",
+        "integration_types",
+    ),
     *("options", "required", "choices", "value", "autocomplete", "default_member_permissions"),
-    "ko",  # within description_localizations
+    "ko",  # within the localizations
 }
 
 Payload = dict[str, Any]
@@ -34,23 +44,38 @@ async def sync(client: discord.Client, usages: Sequence[Usage]) -> None:
     current = await client.http.request(
         Route("GET", path, application_id=application), params={"with_localizations": "true"}
     )
-    if _essence(sorted(current, key=lambda command: command["name"])) != _essence(wanted):
+    if _essence(sorted(current, key=itemgetter("name"))) != _essence(sorted(wanted, key=itemgetter("name"))):
         await client.http.request(Route("PUT", path, application_id=application), json=wanted)
 
 
 def declarations(usages: Sequence[Usage]) -> list[Payload]:
     """No root is hidden behind a permission, because Moim's admins may name others whom Discord knows nothing of."""
-    return [
+    everywhere = {"contexts": _IN_SERVERS_AND_DMS, "integration_types": _INSTALLED_BY_SERVERS}
+    on_messages = [
+        {"type": _MESSAGE_COMMAND, "name": names["en"], "name_localizations": {"ko": names["ko"]}, **everywhere}
+        for usage in usages
+        if (names := usage.on_message)
+    ]
+    roots = [
         {
             "type": _SLASH_COMMAND,
             "name": root,
             "description": root,  # required, though Discord shows only those of the subcommands
-            "contexts": _IN_SERVERS_AND_DMS,
-            "integration_types": _INSTALLED_BY_SERVERS,
+            **everywhere,
             "options": [_subcommand(usage) for usage in usages if usage.root == root],
         }
         for root in sorted({usage.root for usage in usages})
     ]
+    return [*roots, *on_messages]
+
+
+def chosen_on_message(data: Payload, usages: Sequence[Usage]) -> tuple[Usage, Quote]:
+    """Discord gives the text of that message whatever the intents."""
+    usage = next(one for one in usages if one.on_message and one.on_message["en"] == data["name"])
+    message = data["resolved"]["messages"][data["target_id"]]
+    author = "" if message.get("webhook_id") else message["author"]["id"]
+    at = discord.utils.snowflake_time(int(message["id"])).timestamp()
+    return usage, Quote(message["id"], author, neutral_text(message["content"]), at)
 
 
 def typed(data: Payload) -> tuple[str, dict[str, str], str]:

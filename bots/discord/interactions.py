@@ -63,6 +63,11 @@ class Interactions:
 
     async def _ask(self, interaction: discord.Interaction, place: Place, homes: Mapping[str, str]) -> Reply:
         data, author = cast(Payload, interaction.data), str(interaction.user.id)
+        if "target_id" in data:
+            usage, quote = commands.chosen_on_message(data, self._desk.usages)
+            return await self._desk.invoke(
+                Invocation(place=place, homes=homes, author=author, root=usage.root, text=usage.name, about=quote)
+            )
         if interaction.type is InteractionType.application_command:
             return await self._desk.invoke(_invocation(interaction, place, homes)[0])
         control = data["custom_id"]

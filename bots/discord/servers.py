@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import discord
 
+from agent.chat.events import Arrival, Place
 from agent.chat.platform import Desk
 from agent.errors import PlatformRefusal, Temporary
 
@@ -16,6 +17,13 @@ Channel = discord.abc.GuildChannel | discord.Thread
 
 def workspace_of(guild_id: int | str) -> str:
     return f"discord:{guild_id}"
+
+
+def _front_room(guild: discord.Guild) -> discord.TextChannel | None:
+    """Where Discord itself greets newcomers, or else the first channel in which everyone may talk."""
+    open_to_all = (one for one in guild.text_channels if one.permissions_for(guild.default_role).send_messages)
+    rooms = filter(None, (guild.system_channel, *open_to_all))
+    return next((one for one in rooms if one.permissions_for(guild.me).send_messages), None)
 
 
 class Servers:
@@ -37,6 +45,10 @@ class Servers:
             while any(guild.unavailable for guild in self._served()):
                 await self._client.wait_for("guild_available", timeout=ARRIVAL_SECONDS)
         self.admitted.set()
+        for guild in self._served():
+            if not guild.unavailable and guild.me.joined_at and (channel := _front_room(guild)):
+                place, at = Place(workspace_of(guild.id), str(channel.id)), guild.me.joined_at.timestamp()
+                await self._desk.arrive(Arrival(place, at, locale=str(guild.preferred_locale), is_whole_workspace=True))
 
     def is_new(self, guild: discord.Guild) -> bool:
         return self.admitted.is_set() and workspace_of(guild.id) not in self._present

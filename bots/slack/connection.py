@@ -10,7 +10,7 @@ from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
-from agent.chat.events import Message
+from agent.chat.events import Arrival, Message, Place
 from agent.chat.platform import Desk
 from agent.retry import set_aside_if_broken
 from bots.slack.api import Api, Json, sdk_log
@@ -31,6 +31,7 @@ class Connection(SocketModeClient):
         self._api = api
         self._directory = directory
         self._desk = desk
+        self._interactions = interactions
 
         async def authorize() -> AuthorizeResult:
             """Spares Bolt an `auth.test` of its own, which would count against the first click's three seconds."""
@@ -45,6 +46,7 @@ class Connection(SocketModeClient):
             request_verification_enabled=False,
         )
         self._app.command(ANY)(interactions.on_command)
+        self._app.message_shortcut(ANY)(interactions.on_shortcut)
         self._app.block_action(ANY)(interactions.on_click)
         self._app.view_submission(FORM_CALLBACK)(interactions.on_submission)
         self.socket_mode_request_listeners.append(self._on_envelope)
@@ -76,6 +78,12 @@ class Connection(SocketModeClient):
             await self._desk.retract([deleted])
         elif message := await self._message(event):
             await self._desk.receive(message)
+        elif event["type"] == "app_home_opened" and event.get("tab") == "home":
+            self._interactions.on_home_opened(event["user"])
+        elif event["type"] == "member_joined_channel" and event["user"] == self._api.user:
+            is_group_dm = await self._directory.is_group_dm(event["channel"])
+            place = Place(self._api.workspace, event["channel"], is_group_dm=is_group_dm)
+            await self._desk.arrive(Arrival(place, float(event["event_ts"]), event.get("inviter", "")))
 
     async def catch_up(self, since: float, dms: Collection[str]) -> None:
         async for event in missed(self._api, since, dms):

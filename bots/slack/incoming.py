@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from agent.chat.events import Attachment, Message, Place
+from agent.chat.events import Attachment, Message, Place, Quote
 from bots.slack.api import Api, Json
 
 SLACKBOT = "USLACKBOT"
@@ -53,6 +53,10 @@ def to_message(event: Json, place: Place, api: Api) -> Message:
             for file in event.get("files", ())
         ),
     )
+
+
+def to_quote(message: Json, api: Api) -> Quote:
+    return Quote(message["ts"], message.get("user", ""), neutral_text(written_text(message, api)), float(message["ts"]))
 
 
 def written_text(event: Json, api: Api) -> str:

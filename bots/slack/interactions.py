@@ -1,4 +1,4 @@
-"""Commands, clicks and forms, answered privately and acknowledged within Slack's three seconds."""
+"""Commands, clicks, forms and the Home tab, answered privately and acknowledged within Slack's three seconds."""
 
 import asyncio
 import json
@@ -12,13 +12,13 @@ import structlog
 from slack_bolt.async_app import AsyncAck
 
 from agent.chat.cards import Button, Card, Content, File, Form, Rejection
-from agent.chat.events import Click, Invocation, Place, Submission
+from agent.chat.events import Click, Event, Invocation, Place, Quote, Submission
 from agent.chat.platform import Desk
 from agent.errors import Temporary
 from bots.slack import render
 from bots.slack.api import Api, Json, Refused
 from bots.slack.directory import Directory
-from bots.slack.incoming import is_direct, neutral_text
+from bots.slack.incoming import is_direct, neutral_text, to_quote
 from bots.slack.recent import Recent
 
 ACK_SECONDS = 2.0
@@ -38,6 +38,11 @@ class Asker:
     response_url: str
     trigger: str = ""
 
+    @property
+    def is_on_home_tab(self) -> bool:
+        """Which is no conversation: it has no channel, and nothing can be said there but by showing it anew."""
+        return not self.channel
+
 
 class Interactions:
     def __init__(self, api: Api, directory: Directory, desk: Desk) -> None:
@@ -52,6 +57,16 @@ class Interactions:
         await _finish_or_leave(self._spawn(self._invoke(asker, body["command"], body.get("text", ""))))
         await ack()
 
+    async def on_shortcut(self, ack: AsyncAck, body: Json) -> None:
+        message, (root, name) = body["message"], body["callback_id"].split()
+        thread = message.get("thread_ts", "")
+        asker = Asker(body["user"]["id"], body["channel"]["id"], thread, body["response_url"], body["trigger_id"])
+        await _finish_or_leave(self._spawn(self._invoke(asker, root, name, to_quote(message, self._api))))
+        await ack()
+
+    def on_home_opened(self, person: str) -> None:
+        self._spawn(self._show_home(Place(self._api.workspace, person=person)))
+
     async def on_click(self, ack: AsyncAck, body: Json, action: Json) -> None:
         if action["action_id"].startswith("link-"):  # the browser opens it
             await ack()
@@ -60,7 +75,8 @@ class Interactions:
         thread = container.get("thread_ts") or body.get("message", {}).get("thread_ts", "")
         if action["block_id"].startswith(IN_THREAD):
             thread = action["block_id"].removeprefix(IN_THREAD)
-        asker = Asker(body["user"]["id"], container["channel_id"], thread, body["response_url"], body["trigger_id"])
+        channel, response_url = container.get("channel_id", ""), body.get("response_url", "")
+        asker = Asker(body["user"]["id"], channel, thread, response_url, body["trigger_id"])
         await _finish_or_leave(self._spawn(self._click(asker, action, container.get("is_ephemeral", False))))
         await ack()
 
@@ -81,9 +97,10 @@ class Interactions:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _invoke(self, asker: Asker, command: str, text: str) -> None:
+    async def _invoke(self, asker: Asker, command: str, text: str, about: Quote | None = None) -> None:
         place, root = await self._place(asker), command.removeprefix("/")
-        invocation = Invocation(place=place, author=asker.person, root=root, text=neutral_text(text).strip())
+        text = neutral_text(text).strip()
+        invocation = Invocation(place=place, author=asker.person, root=root, text=text, about=about)
         await self._reply(asker, place, await self._desk.invoke(invocation))
 
     async def _click(self, asker: Asker, action: Json, ephemeral: bool) -> None:
@@ -106,6 +123,8 @@ class Interactions:
 
     async def _place(self, asker: Asker, moim_is_there: bool = False) -> Place:
         """A command can also be typed in a DM between two people, which is no DM of Moim's."""
+        if asker.is_on_home_tab:
+            return Place(self._api.workspace, person=asker.person)
         person = ""
         with suppress(Refused):
             if is_direct(asker.channel) and (moim_is_there or await self._directory.dm(asker.person) == asker.channel):
@@ -118,8 +137,14 @@ class Interactions:
             await self._open(asker, place, reply)
         elif isinstance(reply, File):
             await self._hand_over(asker, reply)
+        elif asker.is_on_home_tab:
+            await self._show_home(place, reply if isinstance(reply, Card) else None)
         elif reply is not None:
             await self._whisper(asker, render.message(reply))
+
+    async def _show_home(self, dm: Place, reply: Card | None = None) -> None:
+        cards = await self._desk.overview(Event(place=dm, author=dm.person), reply)
+        await self._api.views_publish(user_id=dm.person, view=render.home(cards))
 
     async def _open(self, asker: Asker, place: Place, form: Form) -> None:
         where = [place.workspace, place.channel, place.thread, place.person, None, place.is_group_dm]
@@ -132,7 +157,7 @@ class Interactions:
             # A trigger lasts three seconds and one use. Pressing a button brings a new one.
             button = Button(f"late-form:{secrets.token_hex(8)}", form.title, "primary")
             self._late_forms.put(button.id, form)
-            await self._whisper(asker, render.message(Card(buttons=(button,))))
+            await self._reply(asker, place, Card(buttons=(button,)))
 
     async def _hand_over(self, asker: Asker, file: File) -> None:
         try:

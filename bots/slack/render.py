@@ -1,6 +1,6 @@
 """Content as Block Kit. Words go in rich text, where Slack parses nothing: no markup, mention or link."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import assert_never
 
 from agent.chat.cards import (
@@ -73,6 +73,11 @@ def modal(form: Form, private_metadata: str) -> Json:
         "close": _plain_text(form.cancel, MODAL_LABEL_LIMIT),
         "blocks": [_input(item) for item in form.inputs],
     }
+
+
+def home(cards: Iterable[Card]) -> Json:
+    blocks = [block for card in cards for block in ({"type": "divider"}, *_card(card))]
+    return {"type": "home", "blocks": blocks[1:]}
 
 
 def _card(card: Card) -> Iterator[Json]:

@@ -78,7 +78,8 @@ class Interactions:
 
     def overwrite_commands(self, call, application):
         for command in call.body:
-            rules.check_command(command)
+            is_on_message = command["type"] == rules.MESSAGE_COMMAND
+            (rules.check_message_command if is_on_message else rules.check_command)(command)
         self.command_writes += 1
         extras = {"application_id": application, "version": self.world.snowflake(), "nsfw": False}
         self.commands = {c["name"]: {"id": self.world.snowflake(), **extras, **c} for c in call.body}
@@ -128,6 +129,8 @@ def _as_stored(node, is_localized):
     stored = {key: value for key, value in node.items() if value or key == "nsfw"}
     if not is_localized:
         stored.pop("description_localizations", None)
+        stored.pop("name_localizations", None)
+    stored.setdefault("description", "")
     if "options" in stored:
         stored["options"] = [_as_stored(option, is_localized) for option in stored["options"]]
     return stored

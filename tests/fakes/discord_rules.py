@@ -8,6 +8,7 @@ EPHEMERAL = 1 << 6
 
 ROW, BUTTON, SELECT, TEXT_INPUT, USER_SELECT, LABEL = 1, 2, 3, 4, 5, 18
 SUBCOMMAND, STRING, CHANNEL_OPTION, MENTIONABLE = 1, 3, 7, 9
+MESSAGE_COMMAND = 3
 
 CODE = r"```.*?```|(?<!\\)`[^`]+`"
 
@@ -101,6 +102,12 @@ def check_choices(owner):
     for choice in owner.get("choices", ()):
         check_length(choice, "name", 100, 1)
         check_length(choice, "value", 100)
+
+
+def check_message_command(command):
+    check(not command.get("description") and not command.get("options"), "a menu's command has only a name")
+    for name in (command["name"], *(command.get("name_localizations") or {}).values()):
+        check(1 <= len(name) <= 32, "bad name")
 
 
 def check_command(node):

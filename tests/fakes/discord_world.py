@@ -58,6 +58,7 @@ class Guild:
     members: dict = field(default_factory=dict)  # user → their roles
     nicks: dict = field(default_factory=dict)
     channels: dict = field(default_factory=dict)  # by name; no threads
+    settings: dict = field(default_factory=dict)  # such as preferred_locale, and the bot's own joined_at
 
     def member_payload(self, user):
         roles = [role.id for role in self.members[user]]
@@ -247,7 +248,9 @@ class World:
             "owner_id": guild.owner.id,
             "member_count": len(guild.members),
             "roles": [role.payload() for role in guild.roles.values()],
-            "members": [guild.member_payload(self.bot)],
+            "members": [guild.member_payload(self.bot) | {"joined_at": guild.settings.get("joined_at", LONG_AGO)}],
+            "preferred_locale": guild.settings.get("preferred_locale", "en-US"),
+            "system_channel_id": getattr(guild.channels.get(guild.settings.get("system_channel")), "id", None),
             "channels": [channel.payload() for channel in guild.channels.values()],
             "threads": [thread.payload() for thread in threads if thread.permissions(self.bot).view_channel],
         }

@@ -39,6 +39,7 @@ SCOPES = {  # every method that is served; those with None check a scope that de
     "users.info": "users:read",
     "users.list": "users:read",
     "views.open": None,
+    "views.publish": None,
 }
 
 
@@ -242,6 +243,14 @@ class FakeSlack(Workspace):
         require(time.monotonic() - issued <= ACK_SECONDS, "expired_trigger_id")
         check_view(arguments["view"])
         self.views.append((user, {**arguments["view"], "id": self.new_id("V")}))
+
+    def _views_publish(self, arguments):
+        require(MANIFEST["features"]["app_home"]["home_tab_enabled"], "not_enabled")
+        require(arguments.get("user_id") in self.users and arguments["view"]["type"] == "home", "invalid_arguments")
+        check_blocks(arguments["view"]["blocks"], in_view=True)
+        home = self.homes[arguments["user_id"]] = Post("", {"ts": self.stamp()}, only_for=arguments["user_id"])
+        blocks = [{"block_id": self.new_id("b"), **block} for block in arguments["view"]["blocks"]]
+        self._show(home, {"blocks": blocks}, {})
 
     def _conversations_open(self, arguments):
         require(arguments.get("users") in self.users, "user_not_found")

@@ -1,5 +1,6 @@
 """Block Kit as Slack checks it and shows it. Only the parts that Moim could use are known; the rest is refused."""
 
+import json
 import re
 
 ENTITY = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
@@ -44,24 +45,27 @@ def _unique(nodes, key):
         _string(value, 255)
 
 
-def check_blocks(blocks, modal=False):
-    _valid(isinstance(blocks, list) and len(blocks) <= (100 if modal else 50), "too many blocks")
+def check_blocks(blocks, in_view=False):
+    _valid(isinstance(blocks, list) and len(blocks) <= (100 if in_view else 50), "too many blocks")
     _unique(blocks, "block_id")
-    for block in blocks:
-        _check_block(block, modal)
+    for block in (block for block in blocks if block["type"] != "divider"):
+        _check_block(block, in_view)
     markdown = "\n".join(block["text"] for block in blocks if block["type"] == "markdown")
+    if in_view:
+        require(len(json.dumps(blocks)) <= 250_000, "view_too_large")
+        return
     require(len(markdown) <= 12_000 and len(read_blocks(blocks)) <= 13_000, "msg_blocks_too_long")
     # Each heading and rule becomes a block, and so does the text after it.
     _valid(len(blocks) + 2 * len(re.findall(r"^(?:#+ |---$)", markdown, re.MULTILINE)) <= 50, "too many blocks")
 
 
-def _check_block(block, modal):
+def _check_block(block, in_view):
     match block.get("type"):
         case "header":
             _text(block.get("text"), 150)
         case "section":
             _text(block.get("text"), 3000, ("plain_text", "mrkdwn"))
-        case "markdown" if not modal:
+        case "markdown" if not in_view:
             _valid(block.get("text"), "empty markdown")
         case "context":
             for element in _many(block.get("elements"), 10):
@@ -130,7 +134,7 @@ def check_view(view):
     _valid(view.get("type") == "modal" and len(view.get("private_metadata", "")) <= 3000, "not a valid modal")
     for part in ("title", "submit", "close"):
         _text(view.get(part), 24)
-    check_blocks(view.get("blocks"), modal=True)
+    check_blocks(view.get("blocks"), in_view=True)
 
 
 def walk(node):

@@ -12,6 +12,7 @@ from tests.fakes.slack_socket import Sockets
 MANIFEST = json.loads((Path(__file__).parents[2] / "bots/slack/manifest.json").read_text())
 EVENTS = MANIFEST["settings"]["event_subscriptions"]["bot_events"]
 COMMANDS = [command["command"] for command in MANIFEST["features"]["slash_commands"]]
+SHORTCUTS = {one["name"]: one["callback_id"] for one in MANIFEST["features"]["shortcuts"] if one["type"] == "message"}
 CHANNEL_TYPES = {"channels": "channel", "groups": "group", "im": "im", "mpim": "mpim"}
 
 TEAM, MOIM, MOIM_BOT = "T0MOIM", "U0MOIM", "B0MOIM"
@@ -61,6 +62,7 @@ class Workspace:
         self.files = {}  # by id
         self.ephemerals = []
         self.views = []  # (user, view), as they were opened
+        self.homes = {}  # each user's Home tab, as a post in no channel
         self.sockets = Sockets(self.changed)
         self._now = now
         self._last_stamp = 0
@@ -158,6 +160,21 @@ class Workspace:
     def announce_change(self, post, subtype, **fields):
         return self.announce(post.channel, {"type": "message", "subtype": subtype, "ts": self.stamp(), **fields})
 
+    def join(self, user, channel, inviter=None):
+        """Slack tells of every newcomer in a channel of Moim's, Moim included, and posts a line about it."""
+        self.channels[channel].members.append(user)
+        invited = {"inviter": inviter} if inviter else {}
+        event = {"user": user, "channel": channel, "channel_type": "C", "team": TEAM, **invited}
+        line = {"type": "message", "subtype": "channel_join", "ts": self.stamp(), "user": user, **invited}
+        line["text"] = f"<@{user}> has joined the channel"
+        return self._if_subscribed("member_joined_channel", event) + self.announce(channel, line)
+
+    def open_app(self, user, tab="home"):
+        return self._if_subscribed("app_home_opened", {"user": user, "channel": self.dm(user), "tab": tab})
+
+    def _if_subscribed(self, kind, event):
+        return [self.emit({"type": kind, **event, "event_ts": self.stamp()})] if kind in EVENTS else []
+
     def expire_streams(self):
         for post in self.posts.values():
             post.streaming = False
@@ -170,6 +187,13 @@ class Workspace:
         payload = {"team_id": TEAM, "user_id": user, "channel_id": channel, "command": command, "text": text}
         return self.sockets.send("slash_commands", payload | self._ways_back(user, channel))
 
+    def shortcut(self, user, name, ts):
+        post = self.posts[ts]
+        has_replies = any(other.thread == ts for other in self.posts.values())
+        message = post.message | ({"thread_ts": ts} if has_replies else {})
+        payload = {"type": "message_action", "callback_id": SHORTCUTS[name], "message": message, "message_ts": ts}
+        return self._interact(user, payload | {"channel": {"id": post.channel}} | self._ways_back(user, post.channel))
+
     def click(self, user, post, block, element, value=None):
         """Press a button of `post`, or pick `value` from its menu."""
         action = {"type": element["type"], "action_id": element["action_id"], "block_id": block["block_id"]}
@@ -177,6 +201,10 @@ class Workspace:
             action["value"] = element["value"]
         else:
             action["selected_option"] = next(option for option in element["options"] if option["value"] == value)
+        if not post.channel:  # on the Home tab, there is neither a channel nor a response URL
+            payload = {"type": "block_actions", "container": {"type": "view"}, "view": {"type": "home"}}
+            trigger = self._ways_back(user, "")["trigger_id"]
+            return self._interact(user, payload | {"actions": [action], "trigger_id": trigger})
         container = {"type": "message", "channel_id": post.channel, "message_ts": post.ts}
         container["is_ephemeral"] = bool(post.only_for)
         payload = {

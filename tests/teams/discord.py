@@ -53,7 +53,7 @@ class DiscordTeam:
     def workspace(self):
         return f"discord:{self.guild.id}"
 
-    def add_guild(self, name, handles=tuple(CAST)):
+    def add_guild(self, name, handles=tuple(CAST), **settings):
         """A connected Moim hears that it has joined. Dana owns the server."""
         guild = self.guilds[name] = self.world.add_guild(name, self.users["dana"])
         managers = self.world.add_role(guild, "managers", "manage_guild")
@@ -65,6 +65,7 @@ class DiscordTeam:
         for channel, people in CHANNELS.items():
             only = None if set(people) == set(CAST) else {self.world.bot, *(self.users[handle] for handle in people)}
             self.world.add_channel(guild, channel, only=only)
+        guild.settings = settings
         self.fake.announce(guild)
         return guild
 
@@ -139,6 +140,17 @@ class DiscordTeam:
         data = self.command_data(line)
         data["options"][0]["options"][-1]["focused"] = True
         return await self._act(kinds.AUTOCOMPLETE, who, self._where(who, channel), data)
+
+    async def act_on(self, who, message, name):
+        post, command = self._starter(message), self.fake.interactions.commands[name]
+        assert command["type"] == rules.MESSAGE_COMMAND
+        resolved = {"messages": {post.id: post.payload(self.world.bot, True)}}
+        data = {"id": command["id"], "name": name, "type": command["type"], "target_id": post.id, "resolved": resolved}
+        return await self._act(kinds.COMMAND, who, post.channel, data)
+
+    def latest(self, thread):
+        """The id of anyone's last message in a thread."""
+        return next(reversed(self.world.channels[thread].messages))
 
     async def click(self, who, shown, label):
         post, control = shown.buttons[label]

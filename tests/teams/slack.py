@@ -115,6 +115,22 @@ class SlackTeam:
         room = self.channel_id(channel) if channel else self.fake.dm(user)
         return await self._act(user, lambda: self.fake.command(user, room, command, as_typed(text)), must_reply=True)
 
+    async def act_on(self, who, message, name):
+        return await self._act(self.id(who), lambda: self.fake.shortcut(self.id(who), name, message), must_reply=True)
+
+    async def open_home(self, who):
+        before = self.fake.homes.get(self.id(who))
+        self.fake.open_app(self.id(who))
+        await self.fake.until(lambda: self.fake.homes.get(self.id(who)) is not before)
+        return self.home(who)
+
+    def home(self, who):
+        return self.shown(self.fake.homes[self.id(who)])
+
+    def latest(self, thread):
+        """The id of anyone's last message in a thread."""
+        return [post.ts for post in self.fake.posts.values() if post.thread == thread][-1]
+
     async def click(self, who, shown, label):
         return await self._act(self.id(who), lambda: self.fake.click(self.id(who), *shown.buttons[label]))
 

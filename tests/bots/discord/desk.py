@@ -53,6 +53,9 @@ class RecordingDesk:
     async def take(self, place, event_id):
         return True
 
+    async def arrive(self, arrival):
+        pass
+
     async def retract(self, message_ids):
         pass
 
