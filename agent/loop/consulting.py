@@ -17,6 +17,7 @@ from agent.models.protocol import Request, ToolChoice
 from agent.models.transcript import Entry, Reply, Result, Said, weight
 from agent.tools.contract import Toolbox
 from agent.tools.executor import cut, offer
+from agent.tools.overflow import at_hand
 
 _SHORTEST_CUT = 1000  # characters
 
@@ -74,7 +75,7 @@ class Consultant:
         return Request(
             prompt.instructions(speaker.settings, self.source.tool if self.source else ""),
             entries,
-            offer(self.tools, speaker),
+            offer(at_hand(self.tools, entries), speaker),
             choice,
             parallel=speaker.settings["parallel-calls"] == "on",
             workspace=speaker.place.workspace,

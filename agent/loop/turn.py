@@ -25,6 +25,7 @@ from agent.policy.speaker import Speaker
 from agent.retry import Effort
 from agent.tools.contract import Context
 from agent.tools.executor import Checked
+from agent.tools.overflow import with_loader
 from storage import people, transcripts, work
 from storage.database import Tx
 
@@ -71,7 +72,8 @@ class Turn:
     _has_shown_a_result: bool = False
 
     def __post_init__(self) -> None:
-        self.agent = replace(self.agent, tools=dict(self.agent.tools))  # they may come and go, but not within a turn
+        # Tools may come and go, but not within a turn.
+        self.agent = replace(self.agent, tools=with_loader(self.agent.tools, self.speaker))
         named = self.speaker.settings["source"] if self.cause != "outcome" else "off"
         source = None if named == "off" else Source(named, may_be_silent=self.cause == "follow_up")
         self._asker = Asker(self.agent, self.speaker)

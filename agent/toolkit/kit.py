@@ -17,7 +17,6 @@ from storage.documents_reader import Reader
 if TYPE_CHECKING:
     from agent.toolkit.mcp.server import Server
 
-MOST_TOOLS = 128  # OpenAI refuses a request with more, so one large server would silence Moim
 START_WAIT = 5.0  # seconds. A server that takes longer joins when it is ready
 
 
@@ -53,14 +52,8 @@ class Kit(Mapping[str, Tool]):
 
     def health(self) -> Iterator[Health]:
         for server in self._servers:
-            no_room = f"there are {MOST_TOOLS} tools already. Choose among the server's with only"
-            crowded = {
-                tool.name: "that name is taken" if tool.name in self else no_room
-                for tool in server.tools
-                if self.get(tool.name) is not tool
-            }
-            offered = len(server.tools) - len(crowded)
-            yield Health(server.name, server.connection.state, offered, server.left_out | crowded)
+            taken = {tool.name: "that name is taken" for tool in server.tools if self.get(tool.name) is not tool}
+            yield Health(server.name, server.connection.state, len(server.tools) - len(taken), server.left_out | taken)
 
     async def tried(self) -> None:
         """Returns once each server has connected or failed to."""
@@ -92,6 +85,5 @@ class Kit(Mapping[str, Tool]):
         for tool in self._library.tools if self._library else ():
             tools.setdefault(tool.name, tool)
         for tool in (tool for server in self._servers for tool in server.tools):
-            if len(tools) < MOST_TOOLS:
-                tools.setdefault(tool.name, tool)
+            tools.setdefault(tool.name, tool)
         self._tools = tools

@@ -19,8 +19,7 @@ from agent.tools.contract import Access, Arguments, Context, Tool
 REPLACES = "replaces"
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-# Not the loop's default pool: that one is small, and name lookups need it.
-_THREADS = ThreadPoolExecutor(64, thread_name_prefix="tool")
+_THREADS = 64  # for each function, started as needed. In a shared pool, one that hangs would stall the others
 
 Function = Callable[..., Any]
 
@@ -94,6 +93,7 @@ class _Signature:
 
     def __init__(self, function: Function) -> None:
         self._function = function
+        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="tool")
         self._context_names: list[str] = []
         self.names: list[str] = []
         hints = get_type_hints(function, include_extras=True)
@@ -126,7 +126,7 @@ class _Signature:
         try:
             if inspect.iscoroutinefunction(self._function):
                 return await bound()
-            result = await asyncio.get_running_loop().run_in_executor(_THREADS, bound)
+            result = await asyncio.get_running_loop().run_in_executor(self._threads, bound)
             return await result if inspect.isawaitable(result) else result  # an async function under a plain decorator
         except asyncio.CancelledError as error:
             if (task := asyncio.current_task()) and task.cancelling():

@@ -131,12 +131,11 @@ async def test_a_server_over_http_may_start_late_hang_and_vanish(slack, tmp_path
     monkeypatch.setenv("WIKI_TOKEN", "t0ken")
     remote = f'[mcp.wiki]\nurl = "http://127.0.0.1:{port}/mcp"\nheaders.Authorization = "Bearer ${{WIKI_TOKEN}}"\n'
     await load(slack, f"{remote}{READS}timeout = 1\n")
-    monkeypatch.setattr(kit, "MOST_TOOLS", len(slack.moim.agent.tools) + 6)
     await until(slack, wiki="unreachable")
     async with over_http(tmp_path, port):
         await until(slack, wiki="up")
         assert (await result(slack, "wiki_whoami"))["authorization"] == "Bearer t0ken"
-        assert "Tools: 6\nLeft out: nonsense, wiki_longlong" in await status(slack)
+        assert "Left out: nonsense" in await status(slack)
         waiting = await card(slack, "wiki_delete", text="old")
 
         (tmp_path / "frozen").touch()

@@ -183,6 +183,7 @@ def _begin(raw, headers):
     require(not REFUSED_PARAMETERS & body.keys(), f"Newer models refuse {sorted(REFUSED_PARAMETERS & body.keys())}.")
     require(None not in body.values(), "Newer models refuse an explicit null.")
     require(body.get("tools") != [], "An empty list of tools.")
+    require(len(body.get("tools", ())) <= 128, "More than 128 tools.")
     require("tools" in body or not {"tool_choice", "parallel_tool_calls"} & body.keys(), "A choice without tools.")
     return SeenRequest(raw, headers, body, parallel=body.get("parallel_tool_calls", True))
 
