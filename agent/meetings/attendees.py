@@ -8,6 +8,7 @@ from datetime import tzinfo
 
 from agent.calendars.connected.trust import ADDRESS
 from agent.calendars.meeting import Invitee
+from agent.chat.cards import PICKER_CHOICES
 from agent.chat.events import Person, Place
 from agent.chat.services import Services
 from agent.chat.text import shortened
@@ -51,6 +52,9 @@ async def resolve(
             people = await _outright(services, ctx, name)
             if people is None:
                 people = _pointed_at(ctx, await called(services, ctx.speaker.place, name))
+                if len(people) > PICKER_CHOICES:
+                    problem = ctx.speaker.say("meeting.common_name", name=shortened(name, 80))
+                    raise ToolError(problem, code="unknown_person", argument=argument)
                 if len(people) > 1:
                     choices = (
                         Alternative(_describe(one), {argument: [*names[:at], f"<@{one.id}>", *names[at + 1 :]]})
@@ -117,8 +121,9 @@ async def called(services: Services, place: Place, name: str) -> list[Person]:
     """The people whom a name or an address fits best."""
     for spelling in dict.fromkeys(_spellings(name)):
         candidates = [one for one in await services.search(place, spelling) if one.standing != "bot"]
+        folded = _fold(spelling)
         for names_of in (_full_names, _parts):
-            if fitting := [one for one in candidates if _fold(spelling) in map(_fold, names_of(one))]:
+            if fitting := [one for one in candidates if folded in map(_fold, names_of(one))]:
                 return fitting
     return []
 
@@ -182,7 +187,7 @@ def _parts(person: Person) -> Iterator[str]:
 
 
 def _fold(name: str) -> str:
-    return re.sub(r"[\s-]", "", unicodedata.normalize("NFKC", name).casefold())
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).replace("-", "")
 
 
 def _describe(person: Person) -> str:

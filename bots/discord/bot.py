@@ -57,6 +57,15 @@ class Bot(discord.Client):
         if self.servers.is_new(guild):  # only one optional field tells a join from a return
             await self._handle(self._admit())
 
+    async def on_member_join(self, member: discord.Member) -> None:
+        self.directory.renamed(member.id)
+
+    async def on_member_update(self, before: discord.Member, after: discord.Member) -> None:
+        self.directory.renamed(after.id)
+
+    async def on_user_update(self, before: discord.User, after: discord.User) -> None:
+        self.directory.renamed(after.id)
+
     async def on_message(self, message: discord.Message) -> None:
         await self._handle(self.incoming.receive(message))
 

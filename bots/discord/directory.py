@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import discord
@@ -16,6 +16,7 @@ RECENT_SECONDS = 60
 REMEMBERED_MEMBERS = 10_000
 MEMBER_LIST_SECONDS = 5
 SEARCH_RESULTS = 100
+SIGHTINGS_CHECKED = 200  # the latest, since each may cost a request
 
 
 class Directory:
@@ -26,6 +27,13 @@ class Directory:
         self._acting: dict[tuple[int, int], discord.Member] = {}
         self._locales: dict[int, str] = {}
         self._listed: dict[int, discord.Guild] = {}
+        self._indexes: dict[int, dict[int, str]] = {}  # by server and member: the text that a search looks through
+
+    def renamed(self, user_id: int) -> None:
+        """Someone has joined a server, or may go by another name."""
+        for guild in self._listed.values():
+            if member := guild.get_member(user_id):
+                self._indexes[guild.id][user_id] = _searchable(member)
 
     def remember(self, *people: discord.User | discord.Member) -> None:
         for member in people:
@@ -74,14 +82,20 @@ class Directory:
             route = Route("GET", "/guilds/{guild_id}/members/search", guild_id=guild.id)
             found = await self._client.http.request(route, params={"query": query[:100], "limit": SEARCH_RESULTS})
             self.remember(*(discord.Member(data=data, guild=guild, state=guild._state) for data in found))
-        return await self._known(guild, lambda member: any(query in known.casefold() for known in _names(member)))
+            return await self._known(guild, guild.members, lambda member: query in _searchable(member))
+        hits = (guild.get_member(member) for member, text in self._indexes[guild.id].items() if query in text)
+        return [self._person(member) for member in hits if member]
 
     async def members(self, workspace: str, group: str) -> list[Person]:
         guild = self._servers.guild(workspace)
         await self._list_members(guild)
         if group == ADMINS and guild.owner_id:
             await self._member(guild, guild.owner_id)  # the one admin who can be found without the intent
-        return await self._known(guild, lambda member: _belongs(member, group))
+        roles = {role.id for role in guild.roles if _confers(role, group)}
+        likely: Iterable[discord.Member] = guild.members
+        if guild.id not in roles:  # that of @everyone
+            likely = (one for one in likely if not roles.isdisjoint(one._roles) or one.id == guild.owner_id)
+        return await self._known(guild, likely, lambda member: _belongs(member, group))
 
     async def audience(self, place: Place, among: Collection[str]) -> set[str]:
         if place.person:
@@ -122,15 +136,21 @@ class Directory:
 
     async def _list_members(self, guild: discord.Guild) -> None:
         """Fill the cache on first need, and once: Discord rations the request. A new session brings a new `guild`."""
-        if self._client.intents.members and not guild.chunked and self._listed.get(guild.id) is not guild:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(guild.chunk(), MEMBER_LIST_SECONDS)
-            self._listed[guild.id] = guild
+        if self._listed.get(guild.id) is not guild:
+            if self._client.intents.members and not guild.chunked:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(guild.chunk(), MEMBER_LIST_SECONDS)
+            self._listed[guild.id], self._indexes[guild.id] = guild, {}
+        if guild.chunked and len(self._indexes[guild.id]) < len(guild.members):  # the list may have come late
+            self._indexes[guild.id] = {member.id: _searchable(member) for member in guild.members}
 
-    async def _known(self, guild: discord.Guild, fits: Callable[[discord.Member], bool]) -> list[Person]:
-        """Those who fit among the cached and the seen. An old sighting is checked again."""
-        seen = (member for member, _ in self._seen.values() if member.guild.id == guild.id)
-        candidates = sorted({member.id for member in (*guild.members, *seen) if fits(member)})
+    async def _known(
+        self, guild: discord.Guild, cached: Iterable[discord.Member], fits: Callable[[discord.Member], bool]
+    ) -> list[Person]:
+        """Those who fit among these and the seen. An old sighting is checked again."""
+        sightings = () if guild.chunked else self._seen.values()
+        seen = [member for member, _ in sightings if member.guild.id == guild.id and fits(member)]
+        candidates = sorted({member.id for member in (*filter(fits, cached), *seen[-SIGHTINGS_CHECKED:])})
         current = await asyncio.gather(*(self._member(guild, candidate) for candidate in candidates))
         return [self._person(member) for member in current if member and fits(member)]
 
@@ -147,6 +167,14 @@ class Directory:
 
 def _names(member: discord.Member) -> list[str]:
     return list(dict.fromkeys(filter(None, (member.name, member.global_name, member.nick))))
+
+
+def _searchable(member: discord.Member) -> str:
+    return "\n".join(_names(member)).casefold()
+
+
+def _confers(role: discord.Role, group: str) -> bool:
+    return role.permissions.manage_guild or role.permissions.administrator if group == ADMINS else str(role.id) == group
 
 
 def _belongs(member: discord.Member, group: str) -> bool:

@@ -6,6 +6,7 @@ import time
 import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import compress
 
 from agent.chat.events import Person, Place
 from agent.chat.platform import ADMINS
@@ -18,8 +19,9 @@ PERSON_SECONDS = 300
 AUDIENCE_SECONDS = 60
 ROSTER_SECONDS = 900
 ROSTER_MISS_SECONDS = 60  # a name that is missing from an older list may be a newcomer's
+LARGE_ROSTER = 3000  # people. Nobody waits for a larger list to be read again
 KIND_SECONDS = 1  # an acknowledgement waits for it
-SINGLE_LOOKUPS = 20  # a larger group is read from the roster
+SINGLE_LOOKUPS = 20  # more people are looked for in a list
 
 
 class Directory:
@@ -48,7 +50,11 @@ class Directory:
 
     async def members(self, group: str) -> list[Person]:
         if group == ADMINS:
-            return [person for person in await self.roster.everyone(ROSTER_MISS_SECONDS) if person.is_admin]
+            admins = [person for person in await self.roster.everyone(ROSTER_MISS_SECONDS) if person.is_admin]
+            if not self.roster.is_large:
+                return admins
+            current = await asyncio.gather(*(self.person(admin.id) for admin in admins))  # the list may be old
+            return [person for person in current if person and person.is_admin]
         ids = await self._group(group)
         if len(ids) > SINGLE_LOOKUPS:
             listed = {person.id: person for person in await self.roster.everyone(ROSTER_SECONDS)}
@@ -69,8 +75,12 @@ class Directory:
             return {place.person}.intersection(among)
         members = self._audiences.get(place.channel)
         if members is None:
-            pages = self._api.pages("conversations.members", channel=place.channel)
-            members = {member async for page in pages for member in page["members"]}
+            members = set()
+            async for page in self._api.pages("conversations.members", channel=place.channel):
+                members.update(page["members"])
+                if next_cursor(page) and len(unseen := set(among) - members) <= SINGLE_LOOKUPS:
+                    found = await asyncio.gather(*(self._is_in(person, place.channel) for person in unseen))
+                    return members.union(compress(unseen, found)).intersection(among)
             self._audiences.put(place.channel, members)
         return members.intersection(among)
 
@@ -92,6 +102,10 @@ class Directory:
         if person not in self._dms:
             self._dms[person] = (await self._api.conversations_open(users=person))["channel"]["id"]
         return self._dms[person]
+
+    async def _is_in(self, person: str, channel: str) -> bool:
+        pages = self._api.pages("users.conversations", user=person, types="public_channel,private_channel")
+        return channel in {one["id"] async for page in pages for one in page["channels"]}
 
     async def _group(self, group: str) -> list[str]:
         try:
@@ -119,17 +133,26 @@ class Roster:
             if self._older_than(ROSTER_SECONDS):
                 self._refresh()  # for the next search
             return found
-        await self.everyone(ROSTER_MISS_SECONDS)
+        await self._freshen(ROSTER_MISS_SECONDS)
         return self._matching(query)
 
+    @property
+    def is_large(self) -> bool:
+        return len(self._entries) > LARGE_ROSTER
+
     async def everyone(self, max_age: float) -> list[Person]:
-        if self._older_than(max_age):
-            await asyncio.shield(self._refresh())
+        await self._freshen(max_age)
         return [person for _, person in self._entries]
 
     def close(self) -> None:
         if self._reading:
             self._reading.cancel()
+
+    async def _freshen(self, max_age: float) -> None:
+        if self._older_than(ROSTER_SECONDS if self.is_large else max_age):
+            reading = self._refresh()
+            if not self.is_large:
+                await asyncio.shield(reading)
 
     def _matching(self, query: str) -> list[Person]:
         return [person for text, person in self._entries if query in text]

@@ -153,7 +153,8 @@ class Slack(Platform):
         return await self._directory.members(group)
 
     async def groups_of(self, workspace: str, person: str, among: Collection[str]) -> Collection[str]:
-        return {group for group in among if await self._directory.belongs(person, group)}
+        verdicts = await asyncio.gather(*(self._directory.belongs(person, group) for group in among))
+        return {group for group, belongs in zip(among, verdicts, strict=True) if belongs}
 
     async def audience(self, place: Place, among: Collection[str]) -> Collection[str]:
         return await self._directory.audience(place, among)

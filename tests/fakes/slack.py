@@ -290,7 +290,9 @@ class FakeSlack(Workspace):
         wanted = [kinds[kind] for kind in arguments.get("types", "public_channel").split(",")]
         for kind in wanted:
             self._need(f"{kind}:read")
-        joined = [{"id": room.id} for room in self.channels.values() if room.kind in wanted and MOIM in room.members]
+        require((user := arguments.get("user", MOIM)) in self.users, "user_not_found")
+        visible = (room for room in self.channels.values() if room.kind == "channels" or MOIM in room.members)
+        joined = [{"id": room.id} for room in visible if room.kind in wanted and user in room.members]
         return self._page("channels", joined, arguments)
 
     def _user(self, user, arguments):

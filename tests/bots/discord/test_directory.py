@@ -55,6 +55,12 @@ async def test_the_start_of_a_name_finds_people_who_never_spoke(either):
 async def test_with_the_members_intent_any_part_of_a_name_and_any_role_will_do(stage):
     assert await found(stage, "서준") == {"이서준"}
     assert await members(stage, stage.team.id("design")) == {"Minji Park", "Jonas Weber"}
+    team = stage.team
+    team.guild.nicks[team.users["minji"]] = "서준맘"
+    team.set_admin("minji", True)
+    stage.fake.remove_member(team.guild, team.users["seojun"])
+    await stage.heard()
+    assert (await found(stage, "서준"), await members(stage, ADMINS)) == ({"서준맘"}, {"서준맘", "Dana Ortiz"})
 
 
 async def test_without_it_those_who_were_seen_are_found_while_they_still_fit(bare, monkeypatch):

@@ -84,6 +84,16 @@ async def test_a_large_list_goes_on_after_a_rate_limit(slack, fake):
     assert len(fake.called("users.list")) == 21 + 1
 
 
+async def test_nobody_waits_for_a_large_list_to_be_read_again(slack, team, fake, monkeypatch):
+    monkeypatch.setattr(directory, "LARGE_ROSTER", 5)
+    await slack.search(WORKSPACE, "alex")
+    monkeypatch.setattr(directory, "ROSTER_SECONDS", 0)
+    fake.refusing["users.list"] = "fatal_error"
+    team.set_admin("dana", False)
+    assert await slack.search(WORKSPACE, "nobody") == await slack.members(WORKSPACE, ADMINS) == []
+    await fake.until(lambda: len(fake.called("users.list")) > 1)
+
+
 async def test_members(slack, fake):
     assert ids(await slack.members(WORKSPACE, "SDESIGN")) == ["UMINJI", "UJONAS"]
     assert await slack.members(WORKSPACE, "SGONE") == []
@@ -105,6 +115,7 @@ async def test_an_audience_is_a_channels_members(slack, team, fake, general):
     fake.page_size = 1
     among = ["UDANA", "UMINJI"]
     assert await slack.audience(replace(general, channel="CLEADS"), among) == {"UDANA"}
+    assert len(fake.called("conversations.members")) == 1  # a few people are asked after, one by one
     assert await slack.audience(general.aside("UMINJI"), among) == {"UMINJI"}
     team.add_channel("open", ["minji"], with_moim=False)
     assert await slack.audience(replace(general, channel="COPEN"), among) == {"UMINJI"}
