@@ -38,10 +38,10 @@ upgrade-fixture: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m tests.benchmarks.phrases
 	$(BIN)/python -m tests.benchmarks.slots
-	$(BIN)/python -m tests.benchmarks.commands
 	$(BIN)/python -m tests.benchmarks.documents
 	$(BIN)/python -m tests.benchmarks.calendars
 	$(BIN)/python -m tests.benchmarks.reads
+	$(BIN)/python -m tests.benchmarks.wide
 	$(BIN)/python -m tests.benchmarks.turns $(if $(PEERS),--peers $(PEERS))
 
 $(BIN)/python:

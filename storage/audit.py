@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 
 from storage.database import Row, Tx
+from storage.retention import workspace_after
 
 _DEEDS = "kind in ('call', 'action', 'setting')"  # as in the partial indexes
-_ERASE = "update audit set arguments = '', words = '', erased = 1"
-_WITH_A_REASON = "select id, person, body from audit where kind = 'action' and body like :mark"
-_REASON = '%"reason"%'
+_ERASE = "update audit set arguments = '', words = '', erased = 1 where erased = 0"
+_WITH_A_REASON = """select id, person, body from audit where kind = 'action' and body like '%"reason"%'"""  # likewise
 _PAGE = 1000
 
 
@@ -48,7 +48,7 @@ def latest_outcomes(tx: Tx, workspace: str, since: float, most: int) -> list[Row
 
 
 def everything(tx: Tx, since: float, workspace: str) -> Iterator[Row]:
-    after = 0
+    after = _before_the_first(tx, since) if since else 0
     while rows := tx.rows(
         """select * from audit where id > :after and at >= :since and :workspace in ('', workspace)
            order by id limit :most""",
@@ -71,15 +71,24 @@ def turns_of_message(tx: Tx, session: str, message: str) -> list[str]:
 
 
 def blank_turn(tx: Tx, ref: str) -> None:
-    tx.change(f"{_ERASE} where ref = :ref", ref=ref)
-    _blank_reasons(tx, tx.rows(f"{_WITH_A_REASON} and ref = :ref", ref=ref, mark=_REASON))
+    tx.change(f"{_ERASE} and ref = :ref", ref=ref)
+    _blank_reasons(tx, tx.rows(f"{_WITH_A_REASON} and ref = :ref", ref=ref))
 
 
 def blank_person(tx: Tx, workspace: str, person: str) -> None:
     """Their own lines, and the reasons that they gave for refusing other people's writes."""
-    tx.change(f"{_ERASE} where workspace = :workspace and person = :person", workspace=workspace, person=person)
-    rows = tx.rows(f"{_WITH_A_REASON} and workspace = :workspace and {_DEEDS}", workspace=workspace, mark=_REASON)
+    tx.change(f"{_ERASE} and workspace = :workspace and person = :person", workspace=workspace, person=person)
+    rows = tx.rows(f"{_WITH_A_REASON} and workspace = :workspace", workspace=workspace)
     _blank_reasons(tx, [row for row in rows if person in (row["person"], json.loads(row["body"]).get("by"))])
+
+
+def _before_the_first(tx: Tx, since: float) -> int:
+    """The id after which the lines since then begin. The `+ 0` keeps the planner from walking the trail by id."""
+    sql = "select min(id + 0) from audit where workspace = :workspace and at >= :since"
+    firsts, workspace = [], ""
+    while workspace := workspace_after(tx, workspace):
+        firsts.append(tx.value(sql, workspace=workspace, since=since))
+    return int(min(filter(None, firsts), default=2**62)) - 1
 
 
 def _blank_reasons(tx: Tx, rows: list[Row]) -> None:

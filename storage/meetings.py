@@ -86,8 +86,13 @@ def unanswered(tx: Tx, workspace: str, person: str, most: int) -> list[str]:
     return [row["body"] for row in rows]
 
 
-def open_polls(tx: Tx, workspace: str) -> list[str]:
-    return [row["body"] for row in tx.rows("select body from polls where workspace = :workspace", workspace=workspace)]
+def open_polls(tx: Tx, workspace: str, person: str) -> list[str]:
+    """Those that may name this person."""
+    rows = tx.rows(
+        "select body from polls where workspace = :workspace and body like :named",
+        workspace=workspace, named=f'%"{person}"%',
+    )  # fmt: skip
+    return [row["body"] for row in rows]
 
 
 def save_poll(tx: Tx, workspace: str, poll_id: str, body: str) -> None:

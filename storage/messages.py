@@ -25,9 +25,9 @@ def sessions_with(tx: Tx, message: str) -> list[Row]:
 def recent_dms(tx: Tx, platform: str, since: float, most: int) -> list[str]:
     """The channels in which people wrote to Moim directly, latest first."""
     rows = tx.rows(
-        """select channel from seen where at > :since and session like :sessions
+        """select channel from seen where at > :since and session like '%/@%' and session like :sessions
            group by channel order by max(at) desc limit :most""",
-        since=since, sessions=f"{platform}:%/@%", most=most,
+        since=since, sessions=f"{platform}:%", most=most,
     )  # fmt: skip
     return [row["channel"] for row in rows]
 

@@ -49,9 +49,31 @@ def set_home(tx: Tx, platform: str, person: str, workspace: str) -> None:
     )  # fmt: skip
 
 
-def grants(tx: Tx, workspace: str) -> list[tuple[str, str]]:
-    """Each role with a holder of it, who is written as a mention."""
-    rows = tx.rows("select role, holder from roles where workspace = :workspace order by role", workspace=workspace)
+def roles(tx: Tx, workspace: str) -> dict[str, int]:
+    """Each with the count of its holders."""
+    rows = tx.rows(
+        "select role, count(*) as holders from roles where workspace = :workspace group by role order by role",
+        workspace=workspace,
+    )
+    return {row["role"]: row["holders"] for row in rows}
+
+
+def holders(tx: Tx, workspace: str, role: str, most: int = 2**31) -> list[str]:
+    """Written as mentions."""
+    rows = tx.rows(
+        "select holder from roles where workspace = :workspace and role = :role order by holder limit :most",
+        workspace=workspace, role=role, most=most,
+    )  # fmt: skip
+    return [row["holder"] for row in rows]
+
+
+def grants_for(tx: Tx, workspace: str, person: str) -> list[tuple[str, str]]:
+    """Each role with its holder, where that is this person or any group."""
+    rows = tx.rows(
+        """select role, holder from roles where workspace = :workspace and holder = :mention union all
+           select role, holder from roles where workspace = :workspace and holder > '<@&' and holder < '<@&~'""",
+        workspace=workspace, mention=f"<@{person}>",
+    )  # fmt: skip
     return [(role, holder) for role, holder in rows]
 
 

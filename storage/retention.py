@@ -7,20 +7,21 @@ BATCH = 2000
 # A reply and its results are stored at one moment, so a cut by time never parts them.
 _WORDS = (
     f"""delete from entries where workspace = :workspace and at < :before and at <= coalesce((
-            select at from entries where workspace = :workspace order by at limit 1 offset {BATCH}
+            select at from entries where workspace = :workspace and at < :before order by at limit 1 offset {BATCH}
         ), :before)""",
-    f"""delete from audit where id in (
-            select id from audit where workspace = :workspace and at < :before limit {BATCH})""",
     f"""delete from actions where id in (
             select id from actions where workspace = :workspace and at < :before
             and state in ('done', 'undone', 'failed', 'cancelled', 'expired', 'replaced') limit {BATCH})""",
     "update sessions set summary = '' where workspace = :workspace and summary <> '' and summary_at < :before",
-    "delete from result_cards where workspace = :workspace and at < :before",
-    "delete from held where workspace = :workspace and at < :before",
-    "delete from meetings where workspace = :workspace and ends_at < :before",
+    *(
+        f"""delete from {table} where id in (
+                select id from {table} where workspace = :workspace and {age} < :before limit {BATCH})"""
+        for table, age in (("audit", "at"), ("result_cards", "at"), ("held", "at"), ("meetings", "ends_at"))
+    ),
 )
 _BOOKKEEPING = (
-    f"delete from seen where at < :before and message in (select message from seen where at < :before limit {BATCH})",
+    f"""delete from seen where (message, channel, workspace) in (
+            select message, channel, workspace from seen where at < :before limit {BATCH})""",
     f"delete from posts where key in (select key from posts where at < :before limit {BATCH})",
     f"""delete from sessions where key in (
             select key from sessions s where answered_at < :before
@@ -68,4 +69,4 @@ def drop_held_for(tx: Tx, workspace: str, owner: str) -> None:
 
 
 def drop_held_message(tx: Tx, message: str) -> None:
-    tx.change("delete from held where id like :homeless", homeless=f"home:%/{message}")
+    tx.change("delete from held where id > 'home:' and id < 'home;' and id like :ending", ending=f"%/{message}")

@@ -34,6 +34,8 @@ STEPS = {
             at double precision not null,
             primary key (message, channel, workspace)
         );
+        create index seen_age on seen (at);
+        create index seen_direct on seen (at, channel, session) where session like '%/@%';
 
         create table posts (
             key text primary key,
@@ -42,6 +44,7 @@ STEPS = {
             message text not null,
             at double precision not null
         );
+        create index posts_age on posts (at);
 
         -- What a button reveals to its owner alone.
         create table held (
@@ -51,6 +54,8 @@ STEPS = {
             body text not null,
             at double precision not null
         );
+        create index held_owner on held (owner, workspace);
+        create index held_age on held (workspace, at);
 
         create table sessions (
             key text primary key,
@@ -63,6 +68,7 @@ STEPS = {
             summary_at double precision not null default 0,  -- of the oldest entry in it
             erasures integer not null default 0
         );
+        create index sessions_age on sessions (answered_at);
         create index sessions_summary on sessions (workspace, summary_at) where summary <> '';
 
         create table entries (
@@ -104,6 +110,7 @@ STEPS = {
             at double precision not null
         );
         create index actions_session on actions (session, requester, at);
+        create index actions_requester on actions (workspace, requester);
         create index actions_state on actions (workspace, state, at);
 
         create table effects (
@@ -122,7 +129,7 @@ STEPS = {
             person text not null,
             workspace text not null,
             at double precision not null,
-            primary key (platform, person)
+            primary key (person, platform)
         );
 
         create table roles (
@@ -131,6 +138,7 @@ STEPS = {
             holder text not null,
             primary key (workspace, role, holder)
         );
+        create index roles_holder on roles (workspace, holder, role);
 
         create table settings (
             workspace text not null,
@@ -160,6 +168,7 @@ STEPS = {
         create index audit_message on audit (message) where message <> '';
         create index audit_age on audit (workspace, at);
         create index audit_person on audit (workspace, person, id);
+        create index audit_reasons on audit (workspace) where kind = 'action' and body like '%"reason"%';
         create index audit_deeds on audit (workspace, id) where kind in ('call', 'action', 'setting');
         create index audit_subject on audit (workspace, subject, id) where kind in ('call', 'action', 'setting');
         create index audit_both on audit (workspace, subject, person, id) where kind in ('call', 'action', 'setting');
@@ -175,6 +184,7 @@ STEPS = {
             unpriced bigint not null,  -- tokens
             primary key (workspace, period, person)
         );
+        create index spending_age on spending (period);
 
         create table tool_usage (
             workspace text not null,
@@ -184,6 +194,7 @@ STEPS = {
             total bigint not null,
             primary key (workspace, day, tool, measure)
         );
+        create index tool_usage_age on tool_usage (day);
 
         -- When each problem was last seen.
         create table alerts (

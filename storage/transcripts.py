@@ -79,12 +79,12 @@ def append(
     return entry_id
 
 
-def of_person(tx: Tx, workspace: str, person: str, key: str = "") -> list[Row]:
+def of_person(tx: Tx, workspace: str, person: str, key: str = "", most: int = 2**31) -> list[Row]:
     """In one session, or with no `key` in all."""
     return tx.rows(
         """select id, ref, origin, person, kind, body from entries
-           where workspace = :workspace and person = :person and person <> '' and :key in ('', session)""",
-        workspace=workspace, person=person, key=key,
+           where workspace = :workspace and person = :person and person <> '' and :key in ('', session) limit :most""",
+        workspace=workspace, person=person, key=key, most=most,
     )  # fmt: skip
 
 

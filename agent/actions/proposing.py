@@ -79,7 +79,8 @@ async def with_approvers(services: Services, tool: Tool, proposal: Proposal, req
     roles = approver_roles(tool, proposal.plan, requester.settings) if isinstance(proposal.plan, Plan) else ()
     if not roles:
         return replace(proposal, approver_roles=(), approvers={})
-    holders = await run_harmless(services.clock, tool, partial(holders_of, services, requester.place, roles))
+    look_up = partial(holders_of, services, requester.place, roles, APPROVERS_TOLD + 1)  # one may be the requester
+    holders = await run_harmless(services.clock, tool, look_up)
     eligible = [person for person in holders if person.id != requester.person.id][:APPROVERS_TOLD]
     if not eligible:
         raise ToolError(requester.say("action.no_approver", roles=", ".join(roles), role=roles[0]), code="no_approver")

@@ -6,7 +6,7 @@ from agent.chat.cards import Card, note
 from agent.chat.events import Click
 from agent.commands.command import EVERYONE_ROOT, Command, Run, run_button
 from agent.errors import Refusal
-from agent.loop.erasing import RESETS, forget
+from agent.loop.erasing import RESETS, forget, forget_some
 from storage.database import Tx
 
 
@@ -19,6 +19,8 @@ async def _forget(run: Run) -> Card:
         forget(tx, run.workspace, run.speaker.person.id)
         run.trail.add(tx, "setting", "forget", "done")
 
+    while await run.services.db.run(forget_some, run.workspace, run.speaker.person.id):
+        pass
     await run.services.db.run(erase)
     return note(run.say("forget.done"))
 

@@ -22,7 +22,7 @@ _HOLDERS_SHOWN = 40  # on the whole card
 
 async def known_roles(run: Run) -> list[str]:
     declared = (role for tool in run.tools.values() for role in (*tool.roles, *tool.approvers))
-    granted = (role for role, _ in await run.services.db.run(people.grants, run.workspace))
+    granted = await run.services.db.run(people.roles, run.workspace)
     return sorted({ADMIN, MEMBER, *declared, *granted} - {EVERYONE})
 
 
@@ -58,19 +58,16 @@ def _maybe_a_slip(run: Run, role: str, alike: list[str], holders: list[str]) -> 
 
 
 async def _listing(run: Run, only: str = "") -> Card:
-    holders: dict[str, list[str]] = {}
-    for role, holder in await run.services.db.run(people.grants, run.workspace):
-        if only in ("", role):
-            holders.setdefault(role, []).append(holder)
-    roles = list(holders)[:CARD_FIELDS]
+    counts = await run.services.db.run(people.roles, run.workspace)
+    roles = [role for role in counts if only in ("", role)][:CARD_FIELDS]
 
     async def named(holder: str) -> str:
         person = PERSON_MENTION.fullmatch(holder)
         return shortened(await run.name_of(person[1]), 30).replace("<", "‹") if person else holder
 
     async def field(role: str) -> Field:
-        names = await asyncio.gather(*map(named, holders[role][: _HOLDERS_SHOWN // len(roles)]))
-        rest = len(holders[role]) - len(names)
+        holders = await run.services.db.run(people.holders, run.workspace, role, _HOLDERS_SHOWN // len(roles))
+        names, rest = await asyncio.gather(*map(named, holders)), counts[role] - len(holders)
         return Field(role, line_of(", ".join(names) + (f" +{rest}" if rest else "")))
 
     fields = await asyncio.gather(*map(field, roles))

@@ -24,6 +24,8 @@ from agent.models.transcript import Said
 from storage import actions, audit, messages, people, result_cards, retention, transcripts, work
 from storage.database import Row, Tx
 
+_BATCH = 200  # entries
+
 
 @dataclass(frozen=True, slots=True)
 class Erasure:
@@ -54,6 +56,12 @@ def retract(tx: Tx, message_ids: Iterable[str]) -> None:
         retention.drop_held_message(tx, message)
         for workspace, session in messages.sessions_with(tx, message):
             ERASURES.put(tx, workspace, session, Erasure(workspace, session, message))
+
+
+def forget_some(tx: Tx, workspace: str, person: str) -> bool:
+    """Ahead of `forget`, so that no transaction holds up everyone else. True while there may be more."""
+    _blank(tx, rows := transcripts.of_person(tx, workspace, person, most=_BATCH))
+    return len(rows) == _BATCH
 
 
 def forget(tx: Tx, workspace: str, person: str) -> None:

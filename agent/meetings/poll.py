@@ -74,7 +74,8 @@ def load(tx: Tx, poll_id: str) -> Poll | None:
 
 
 def put_to(tx: Tx, workspace: str, person: str) -> list[Poll]:
-    polls = sorted(map(_CODEC.validate_json, meetings.open_polls(tx, workspace)), key=lambda poll: poll.deadline)
+    bodies = meetings.open_polls(tx, workspace, person)
+    polls = sorted(map(_CODEC.validate_json, bodies), key=lambda poll: poll.deadline)
     return [poll for poll in polls if any(one.person == person for one in poll.voters)]
 
 

@@ -10,7 +10,8 @@ from agent.chat.services import Services
 from agent.chat.words import Words
 from agent.errors import PlatformRefusal, Temporary
 from agent.meetings.wording import listed
-from agent.policy.speaker import records_of, words_for
+from agent.policy.settings import settings_at
+from agent.policy.speaker import Records, preferences_of, words_for
 from storage.database import Tx
 
 MENTIONS_IN_A_POST = 50
@@ -42,15 +43,14 @@ def readers(
     tx: Tx, place: Place, language: str, people: Iterable[Mention], apart: Collection[str], asked_by: str = ""
 ) -> Iterator[Reader]:
     """The thread first, then each DM. Whoever has muted notices is in neither, unless they asked for this one."""
-    records = {one: records_of(tx, Place(place.workspace), one.person) for one in people if "@" not in one.person}
-    told = [one for one in records if records[one].preferences.notices != "off" or one.person == asked_by]
+    chosen = {one: preferences_of(tx, place.workspace, one.person) for one in people if "@" not in one.person}
+    told = [one for one in chosen if chosen[one].notices != "off" or one.person == asked_by]
     yield Reader(place, Words(language), mentions=[one for one in told if one.person not in apart])
-    for one in told:
-        if one.person in apart:
-            theirs = records[one]
-            yield Reader(
-                Place(place.workspace, person=one.person), words_for(theirs), theirs.preferences.zone, is_copy=True
-            )
+    if copied := [one for one in told if one.person in apart]:
+        settings = settings_at(tx, Place(place.workspace))
+        for one in copied:
+            say = words_for(Records(chosen[one], settings, ()))
+            yield Reader(Place(place.workspace, person=one.person), say, chosen[one].zone, is_copy=True)
 
 
 def tell(

@@ -27,10 +27,14 @@ async def roles_of(
     return frozenset(roles)
 
 
-async def holders_of(services: Services, place: Place, roles: Collection[str]) -> list[Person]:
-    """The people who were given one of these roles, as far as the platform lets Moim list them."""
-    holders = [holder for role, holder in await services.db.run(people.grants, place.workspace) if role in roles]
-    found = [await services.person(place, person) for person in PERSON_MENTION.findall("".join(holders))]
-    for group in [*GROUP_MENTION.findall("".join(holders)), *([ADMINS] if ADMIN in roles else [])]:
-        found += await services.members(place, group)
-    return list({person.id: person for person in found if person and person.standing != "bot"}.values())
+async def holders_of(services: Services, place: Place, roles: Collection[str], most: int) -> list[Person]:
+    """The first who were given one of these roles, as far as the platform lets Moim list them."""
+    holders = [holder for role in roles for holder in await services.db.run(people.holders, place.workspace, role)]
+    found: dict[str, Person] = {}
+    groups = [*GROUP_MENTION.findall("".join(holders)), *([ADMINS] if ADMIN in roles else [])]
+    for holder in (*PERSON_MENTION.findall("".join(holders)), *groups):
+        named = await services.members(place, holder) if holder in groups else [await services.person(place, holder)]
+        found.update((person.id, person) for person in named if person and person.standing != "bot")
+        if len(found) >= most:
+            break
+    return list(found.values())[:most]

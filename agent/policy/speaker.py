@@ -74,7 +74,7 @@ def preferences_of(tx: Tx, workspace: str, person: str) -> Preferences:
 
 def records_of(tx: Tx, place: Place, person: str) -> Records:
     preferences = preferences_of(tx, place.workspace, person)
-    return Records(preferences, settings_at(tx, place), people.grants(tx, place.workspace))
+    return Records(preferences, settings_at(tx, place), people.grants_for(tx, place.workspace, person))
 
 
 async def identify(
