@@ -1,9 +1,10 @@
 """The audit trail."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from storage.database import Row, Tx
+from storage.lists import listed
 from storage.retention import workspace_after
 
 _DEEDS = "kind in ('call', 'action', 'setting')"  # as in the partial indexes
@@ -70,9 +71,10 @@ def turns_of_message(tx: Tx, session: str, message: str) -> list[str]:
     return [row["ref"] for row in rows]
 
 
-def blank_turn(tx: Tx, ref: str) -> None:
-    tx.change(f"{_ERASE} and ref = :ref", ref=ref)
-    _blank_reasons(tx, tx.rows(f"{_WITH_A_REASON} and ref = :ref", ref=ref))
+def blank_turns(tx: Tx, refs: Iterable[str]) -> None:
+    for some, values in listed(refs):
+        tx.change(f"{_ERASE} and ref in {some}", **values)
+        _blank_reasons(tx, tx.rows(f"{_WITH_A_REASON} and ref in {some}", **values))
 
 
 def blank_person(tx: Tx, workspace: str, person: str) -> None:

@@ -1,6 +1,9 @@
 """What a Refresh button needs to run its tool again."""
 
+from collections.abc import Iterable
+
 from storage.database import Tx
+from storage.lists import listed
 
 
 def add(tx: Tx, card_id: str, workspace: str, ref: str, body: str) -> None:
@@ -20,5 +23,6 @@ def load(tx: Tx, card_id: str) -> str | None:
     return body
 
 
-def remove_of_turn(tx: Tx, ref: str) -> None:
-    tx.change("delete from result_cards where ref = :ref", ref=ref)
+def remove_of_turns(tx: Tx, refs: Iterable[str]) -> None:
+    for some, values in listed(refs):
+        tx.change(f"delete from result_cards where ref in {some}", **values)

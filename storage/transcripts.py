@@ -1,6 +1,9 @@
 """Sessions and their entries."""
 
+from collections.abc import Iterable
+
 from storage.database import Row, Tx
+from storage.lists import listed
 
 
 def open_session(tx: Tx, workspace: str, key: str) -> None:
@@ -102,15 +105,21 @@ def rewrite(tx: Tx, entry_id: int, kind: str, body: str) -> None:
     tx.change("update entries set kind = :kind, body = :body where id = :id", kind=kind, body=body, id=entry_id)
 
 
-def blank(tx: Tx, entry_id: int, kind: str, body: str) -> None:
-    """A summary that covers the entry goes too, and the window opens again over all that it stood for."""
-    key = tx.value(
-        """update entries set kind = :kind, body = :body, person = '', message = '' where id = :id returning session""",
-        kind=kind, body=body, id=entry_id,
-    )  # fmt: skip
-    tx.change("update sessions set erasures = erasures + 1 where key = :key", key=key)
-    tx.change(
-        """update sessions set summary = '', window_start = fresh_start
-           where key = :key and summary <> '' and :id >= fresh_start and :id < window_start""",
-        key=key, id=entry_id,
-    )  # fmt: skip
+def blank(tx: Tx, entry_ids: Iterable[int], kind: str, body: str) -> None:
+    for some, values in listed(entry_ids):
+        sql = f"update entries set kind = :kind, body = :body, person = '', message = '' where id in {some}"
+        tx.change(sql, kind=kind, body=body, **values)
+
+
+def note_erasure(tx: Tx, entry_ids: Iterable[int]) -> None:
+    """A summary that covers one of the entries goes too, and the window opens again over all that it stood for."""
+    for some, values in listed(entry_ids):
+        theirs = f"key in (select session from entries where id in {some})"
+        tx.change(f"update sessions set erasures = erasures + 1 where {theirs}", **values)
+        tx.change(
+            f"""update sessions set summary = '', window_start = fresh_start where {theirs}
+                and summary <> '' and exists (
+                    select 1 from entries where id in {some} and session = key
+                    and id >= fresh_start and id < window_start)""",
+            **values,
+        )

@@ -90,8 +90,7 @@ async def on_erasure(services: Services, claim: Claim[Erasure]) -> None:
         rows = transcripts.of_message(tx, what.session, what.message)
         _release_answers(tx, what, rows)
         _blank(tx, rows)
-        for ref in audit.turns_of_message(tx, what.session, what.message):
-            audit.blank_turn(tx, ref)
+        audit.blank_turns(tx, audit.turns_of_message(tx, what.session, what.message))
         # The message may be on its way to a DM, with a turn that moved there.
         for dm in {Place(what.workspace, person=row["person"]).key for row in rows} - {what.session}:
             if work.is_queued(tx, "inbox", dm):
@@ -149,8 +148,12 @@ def _release_answers(tx: Tx, what: Erasure, rows: list[Row]) -> None:
 
 
 def _blank(tx: Tx, rows: list[Row]) -> None:
+    alike: dict[tuple[str, str], list[int]] = {}
     for row in rows:
-        transcripts.blank(tx, row["id"], *blanked(row["kind"], row["body"]))
-    for ref in {row[column] for row in rows for column in ("ref", "origin")} - {""}:
-        audit.blank_turn(tx, ref)
-        result_cards.remove_of_turn(tx, ref)
+        alike.setdefault(blanked(row["kind"], row["body"]), []).append(row["id"])
+    for (kind, body), entry_ids in alike.items():
+        transcripts.blank(tx, entry_ids, kind, body)
+    transcripts.note_erasure(tx, [row["id"] for row in rows])
+    refs = {row[column] for row in rows for column in ("ref", "origin")} - {""}
+    audit.blank_turns(tx, refs)
+    result_cards.remove_of_turns(tx, refs)

@@ -99,8 +99,8 @@ _TURNS = """{counted} insert into turns
 _SAID = "Is there any tea left in the kitchen, or should I order some more for the visitors on Friday?"
 _ENTRIES = _parts(
     ("said", f'{{"text":"{_SAID}","words":"{_SAID}"}}'),
-    ("reply", '{"calls":[{"id":"c1","name":"stock","arguments":"{}"}]}'),
-    ("result", '{"call_id":"c1","content":"7"}'),
+    ("reply", '{"calls":[{"id":"CALL","name":"stock","arguments":"{}"}]}'),
+    ("result", '{"call_id":"CALL","content":"7"}'),
     ("reply", '{"text":"There are seven boxes."}'),
 )
 _LINES = _parts(("model", "", ""), ("call", "stock", "7"), ("request", "", _SAID), ("answer", "", "There are seven."))
@@ -108,8 +108,9 @@ _HISTORY = (
     """insert into sessions (key, workspace, answered_at)
        select session, workspace, max(at) from turns group by session, workspace""",
     f"""insert into entries (workspace, session, ref, person, message, kind, body, at)
-        select workspace, session, ref, person, case column1 when 0 then ref else '' end, column2, column3, at
-        from (select * from turns order by at) as turns cross join {_ENTRIES} order by at, ref, column1""",
+        select workspace, session, ref, person, case column1 when 0 then ref else '' end, column2,
+            replace(column3, 'CALL', ref), at
+        from turns cross join {_ENTRIES} order by at, ref, column1""",
     f"""insert into audit (workspace, at, ref, kind, person, session, subject, outcome, arguments, words, body)
         select workspace, at, ref, column2, person, session, column3, 'ok', '', column4, '{{"seconds":1.5}}'
         from turns cross join {_LINES} order by at, ref, column1""",

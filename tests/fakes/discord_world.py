@@ -235,7 +235,8 @@ class World:
         users, roles, everyone = rules.mentioned(post.content, allowed)
         if post.reply_to and (allowed is None or allowed.get("replied_user")):
             users.append(post.reply_to.author.id)
-        post.mentions = [user for user in (guild.members if guild else post.channel.only) if user.id in users]
+        present = guild.members if guild else post.channel.only
+        post.mentions = [user for user in map(self.users.get, sorted(set(users))) if user in present]
         post.role_mentions = [role for role in guild.roles.values() if role.id in roles] if guild else []
         post.pinged |= {*post.mentions, *post.role_mentions, *(["everyone"] if everyone else [])}
 

@@ -44,7 +44,7 @@ def test_every_query_has_an_index(tmp_path):
         for name, function in queries():
             tx.steps, (_, *parameters) = [], inspect.signature(function).parameters.values()
             with suppress(Exception):  # at getting no rows
-                given = function(tx, **{one.name: SAMPLES.get(one.annotation, ()) for one in parameters})
+                given = function(tx, **{one.name: SAMPLES.get(one.annotation, "xy") for one in parameters})
                 list(given)  # which may be lazy
             assert tx.steps, f"{name} could not be called"
             wide += [(name, step) for step in tx.steps if is_wide(step) and name not in READ_WHOLE]
