@@ -41,23 +41,32 @@ async def with_retries(
 ) -> Returned:
     """Call `attempt` again while it raises `Temporary`. The last error is raised as it is."""
     began, taken = clock.now(), effort or Effort()
-    deadline = began + DEADLINE
-    retrying = tenacity.AsyncRetrying(
+    pending: list[Temporary] = []
+
+    async def counted() -> Returned:
+        if pending:
+            raise pending.pop()
+        taken.attempts += 1
+        return await attempt()
+
+    try:
+        try:
+            return await counted()  # tenacity costs more than most calls do, so it takes over at the first failure
+        except Temporary as error:
+            pending.append(error)
+        return await _policy(clock, began + DEADLINE)(counted)
+    finally:
+        taken.seconds = round(taken.seconds + clock.now() - began, 3)
+
+
+def _policy(clock: Clock, deadline: float) -> tenacity.AsyncRetrying:
+    return tenacity.AsyncRetrying(
         retry=tenacity.retry_if_exception_type(Temporary),
         wait=_wait,
         stop=lambda state: state.attempt_number >= ATTEMPTS or clock.now() + state.upcoming_sleep > deadline,
         sleep=clock.sleep,
         reraise=True,
     )
-
-    async def awaited() -> Returned:  # tenacity awaits coroutine functions only, and `attempt` may be a lambda
-        taken.attempts += 1
-        return await attempt()
-
-    try:
-        return await retrying(awaited)
-    finally:
-        taken.seconds = round(taken.seconds + clock.now() - began, 3)
 
 
 @contextmanager

@@ -1,12 +1,13 @@
 """Transactions, the same on either database."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from storage.connection import CannotOpen as CannotOpen
@@ -16,6 +17,8 @@ from storage.sqlite import Sqlite
 
 if TYPE_CHECKING:
     from storage.postgres import Postgres
+
+MOST_IN_A_COMMIT = 64
 
 Location = Path | str  # a SQLite file, or a PostgreSQL URL
 Arguments = ParamSpec("Arguments")
@@ -37,15 +40,25 @@ class Tx:
         return list(self._connection.execute(sql, parameters).fetchall())
 
     def row(self, sql: str, /, **parameters: Any) -> Row | None:
-        return next(iter(self.rows(sql, **parameters)), None)
+        rows = self._connection.execute(sql, parameters).fetchall()
+        return rows[0] if rows else None
 
     def value(self, sql: str, /, **parameters: Any) -> Any:
-        row = self.row(sql, **parameters)
-        return row[0] if row else None
+        rows = self._connection.execute(sql, parameters).fetchall()
+        return rows[0][0] if rows else None
 
     def change(self, sql: str, /, **parameters: Any) -> int:
         """Returns how many rows changed."""
         return self._connection.execute(sql, parameters).rowcount
+
+
+@dataclass(slots=True)
+class _Job:
+    body: Callable[[Tx], Any]
+    alone: bool
+    future: "asyncio.Future[Any]"
+    returned: Any = None
+    error: BaseException | None = None
 
 
 class Database:
@@ -53,39 +66,115 @@ class Database:
 
     def __init__(self, location: Location, now: Callable[[], float], *, as_server: bool = True) -> None:
         self._now = now
-        self._on_stirred: Callable[[str | None], None] = lambda queue: None
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="database")
-        self._connection = self._thread.submit(connect, location, as_server).result()
+        self._connection = connect(location, as_server)
         self.is_shared = self._connection.is_shared
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._parked: dict[str, _Job] = {}  # by the queue whose stirring each awaits
+        self._stirred: set[str] = set()  # while nothing was parked
+        self._parking = threading.Lock()
+        self._is_closed = False
+        self._thread = threading.Thread(target=self._serve, name="database", daemon=True)
+        self._thread.start()
 
     async def run(
         self, body: Callable[Concatenate[Tx, Arguments], Returned], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Returned:
         """Call `body` in a transaction, which commits unless it raises."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._transact, body, args, kwargs)
+        return await self._submit(lambda tx: body(tx, *args, **kwargs), alone=True)
 
     async def run_alongside(
         self, body: Callable[Concatenate[Tx, Arguments], Returned], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Returned:
         """Without waiting for other servers. Only for a `body` that is right whatever they commit meanwhile."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._transact, body, args, kwargs, False)
+        return await self._submit(lambda tx: body(tx, *args, **kwargs), alone=False)
 
-    def watch(self, wake: Callable[[str | None], None]) -> None:
-        """Have `wake` called with each queue that any server's commit stirs, or None if it may have been any."""
-        self._on_stirred = partial(_call_in, asyncio.get_running_loop(), wake)
-        self._connection.listen(self._on_stirred)
+    def when_stirred(self, queue: str, body: Callable[[Tx], Returned]) -> "asyncio.Future[Returned]":
+        """Run `body` alongside, straight after whatever next stirs `queue`, or has done so since the last time."""
+        with self._parking:
+            job = self._parked[queue] = _Job(body, False, asyncio.get_running_loop().create_future())
+            is_owed = queue in self._stirred
+        if is_owed:
+            self.stir(queue)
+        return job.future
+
+    def stir(self, queue: str) -> None:
+        """From any thread."""
+        with self._parking:
+            if job := self._parked.pop(queue, None):
+                self._stirred.discard(queue)
+                self._jobs.put(job)
+            else:
+                self._stirred.add(queue)
+
+    def is_parked(self, queue: str) -> bool:
+        return queue in self._parked
+
+    def listen(self, on_stirred: Callable[[str | None], None]) -> None:
+        """Call back, on any thread, with each queue that another server stirs, or None if it may have been any."""
+        self._connection.listen(on_stirred)
 
     def close(self) -> None:
-        self._thread.submit(self._connection.close).result()
-        self._thread.shutdown()
+        self._is_closed = True
+        self._jobs.put(None)
+        self._thread.join()
+        self._connection.close()
 
-    def _transact(self, body: Callable[..., Returned], args: Any, kwargs: Any, alone: bool = True) -> Returned:
+    def _submit(self, body: Callable[[Tx], Returned], alone: bool) -> "asyncio.Future[Returned]":
+        if self._is_closed:
+            raise RuntimeError("the database is closed")
+        self._jobs.put(job := _Job(body, alone, asyncio.get_running_loop().create_future()))
+        return job.future
+
+    def _serve(self) -> None:
+        while first := self._jobs.get():
+            if first.future.cancelled():
+                continue
+            group = [first]
+            try:
+                self._transact(group)
+            except BaseException as error:
+                for job in group:
+                    job.error = job.error or error
+            with suppress(RuntimeError):  # the loop has closed
+                first.future.get_loop().call_soon_threadsafe(_settle, group)
+
+    def _transact(self, group: list[_Job]) -> None:
+        """A commit waits for the disk, so on SQLite those that have queued up meanwhile join `group` and share it."""
         stirred: set[str] = set()
-        with self._connection.transaction(stirred, alone) as shared_now:
-            returned = body(Tx(self._connection, self._now(), shared_now, stirred), *args, **kwargs)
-        for queue in stirred:  # from here, because whoever asked for the transaction may have been cancelled since
-            self._on_stirred(queue)
-        return returned
+        with self._connection.transaction(stirred, group[0].alone) as shared_now:
+            self._apply(group[0], stirred, shared_now)
+            while len(group) < MOST_IN_A_COMMIT and not (self.is_shared or self._jobs.empty()):
+                if (job := self._jobs.get()) is None:
+                    self._jobs.put(None)
+                    break
+                if not job.future.cancelled():
+                    group.append(job)
+                    self._apply_apart(job, shared_now)
+
+    def _apply(self, job: _Job, stirred: set[str], shared_now: float) -> None:
+        job.returned = job.body(Tx(self._connection, self._now(), shared_now, stirred))
+        for queue in stirred:
+            self.stir(queue)
+
+    def _apply_apart(self, job: _Job, shared_now: float) -> None:
+        """Its failure undoes nothing but itself."""
+        self._connection.execute("savepoint job", {})
+        try:
+            self._apply(job, set(), shared_now)
+        except Exception as error:
+            job.error = error
+            self._connection.execute("rollback to job", {})  # raises if SQLite has undone them all, as on a full disk
+        self._connection.execute("release job", {})
+
+
+def _settle(group: list[_Job]) -> None:
+    for job in group:
+        if job.future.cancelled():
+            continue
+        if job.error:
+            job.future.set_exception(job.error)
+        else:
+            job.future.set_result(job.returned)
 
 
 def is_outage(error: Exception) -> bool:
@@ -111,8 +200,3 @@ def postgres() -> "type[Postgres]":
     from storage.postgres import Postgres
 
     return Postgres
-
-
-def _call_in(loop: asyncio.AbstractEventLoop, wake: Callable[[str | None], None], queue: str | None) -> None:
-    with suppress(RuntimeError):  # the loop has closed
-        loop.call_soon_threadsafe(wake, queue)

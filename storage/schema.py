@@ -18,10 +18,13 @@ STEPS = {
             lane text not null,
             kind text not null,
             tag text not null,  -- a newer row with the same tag takes the place of one that has not been tried
+            owner text not null default '',  -- whose request it is, so that people take turns
             body text not null,
             due_at double precision not null,
             leased integer not null default 0,  -- or the second at which the lease lapses
-            fence integer not null default 0
+            fence integer not null default 0,  -- rises with every claim
+            failures integer not null default 0,
+            deaths integer not null default 0  -- of servers that held it
         );
         create index work_due on work (queue, leased, due_at);
         create index work_lane on work (queue, lane, id);
@@ -208,8 +211,6 @@ STEPS = {
     "documents": DOCUMENTS,
     "document_index": DOCUMENT_INDEX,
     "servers": """
-        alter table work add column owner text not null default '';  -- whose request it is, so that people take turns
-
         -- When any server was last connected to each platform, and how many have started in quick succession.
         create table presence (
             platform text primary key,

@@ -24,7 +24,7 @@ class Sqlite:
 
     def __init__(self, db: sqlite_utils.Database, held: ExitStack) -> None:
         db.conn.row_factory = sqlite3.Row
-        self._db, self._held = db, held
+        self._db, self._conn, self._held = db, db.conn, held
 
     @classmethod
     def open(cls, path: Path, as_server: bool = True, shown_as: Path | None = None) -> "Sqlite":
@@ -34,7 +34,8 @@ class Sqlite:
                 path.touch(mode=OWNER_ONLY)
                 if as_server:
                     held.enter_context(filelock.FileLock(f"{path.resolve()}.lock", blocking=False, mode=OWNER_ONLY))
-                db = held.enter_context(closing(sqlite_utils.Database(path, execute_plugins=False)))
+                opened = sqlite3.connect(path, check_same_thread=False, cached_statements=512)  # used by one at a time
+                db = held.enter_context(closing(sqlite_utils.Database(opened, execute_plugins=False)))
                 _prepare(db, path)
                 return cls(db, held.pop_all())
         except filelock.Timeout:
@@ -54,12 +55,12 @@ class Sqlite:
             raise CannotOpen(f"cannot read {path}: {error}") from error
 
     def execute(self, sql: str, parameters: Mapping[str, Any]) -> Cursor:
-        return self._db.execute(sql, dict(parameters))
+        return self._conn.execute(sql, parameters)
 
     @contextmanager
     def transaction(self, stirred: Collection[str], alone: bool = True) -> Iterator[float]:
-        self._db.execute("begin immediate")
-        with self._db.conn:
+        self._conn.execute("begin immediate")
+        with self._conn:
             yield time.time()
 
     def listen(self, on_stirred: Callable[[str | None], None]) -> None:
@@ -77,7 +78,7 @@ class Sqlite:
 
     def write_all(self, table: str, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
         marks = ", ".join("?" * len(columns))
-        self._db.conn.executemany(f"insert into {table} ({', '.join(columns)}) values ({marks})", map(tuple, rows))
+        self._conn.executemany(f"insert into {table} ({', '.join(columns)}) values ({marks})", map(tuple, rows))
 
     def last_ids(self) -> dict[str, int]:
         return dict(self._db.execute("select name, seq from sqlite_sequence").fetchall())
@@ -91,7 +92,7 @@ class Sqlite:
         if not self._db["_sqlite_migrations"].exists():
             raise CannotOpen("that is not a database of Moim's")
         with closing(sqlite3.connect(path)) as copy:
-            self._db.conn.backup(copy)
+            self._conn.backup(copy)
 
     @staticmethod
     def seal(path: Path) -> None:

@@ -4,12 +4,13 @@
 """
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from storage.database import Tx
 
 LEASE_SECONDS = 7
+SUSPECT = 3  # an item that so many servers have died holding may be what killed them
 
 # A turn also waits for its session's last answer to be posted, which its preview would otherwise overtake.
 _NEXT_IN_LANE = """not exists (select 1 from work e where e.queue = w.queue and e.lane = w.lane and e.id < w.id)
@@ -17,14 +18,15 @@ _NEXT_IN_LANE = """not exists (select 1 from work e where e.queue = w.queue and 
 _CLAIMABLE = f"queue = :queue and leased = 0 and due_at <= :now and {_NEXT_IN_LANE}"
 # Workspaces take turns, and so do the people of each. What is in hand counts as turns taken.
 _IN_FAIR_ORDER = f"""
-    select id, fence from (
-        select id, fence, leased, row_number() over (partition by workspace order by leased = 0, own_turn, id) as turn
+    select id, fence, deaths from (
+        select id, fence, deaths, leased,
+            row_number() over (partition by workspace order by leased = 0, own_turn, id) as turn
         from (
-            select id, fence, leased, workspace,
+            select id, fence, deaths, leased, workspace,
                 row_number() over (partition by workspace, owner order by leased = 0, due_at, id) as own_turn
             from work w where queue = :queue and leased > 0 or {_CLAIMABLE}
         ) as by_person
-    ) as by_workspace where leased = 0 order by fence = :tried, turn, id limit :most"""
+    ) as by_workspace where leased = 0 order by deaths >= {SUSPECT}, turn, id limit :most"""
 
 
 class LeaseLost(Exception):
@@ -35,7 +37,18 @@ class LeaseLost(Exception):
 class Lease:
     id: int
     queue: str
-    fence: int  # rises with every claim, so it also counts attempts
+    fence: int  # rises with every claim
+    failures: int
+    deaths: int
+
+    @property
+    def attempt(self) -> int:
+        """From 1. Being handed back, as at a clean stop, uses none up."""
+        return self.failures + self.deaths + 1
+
+    @property
+    def is_suspect(self) -> bool:
+        return self.deaths >= SUSPECT
 
 
 def add(
@@ -57,33 +70,30 @@ def add(
     tx.stirred.add(queue)
 
 
-def claim(
-    tx: Tx, queue: str, most: int, last_attempt: int | None = None, has_one: bool = False
-) -> list[tuple[Lease, str, str]]:
+def claim(tx: Tx, queue: str, most: int, has_suspect: bool = False) -> list[tuple[Lease, str, str]]:
     """Lease the due rows that are next in their lanes, and return each with its kind and body.
 
-    A server makes one last attempt at a time, so that an item that kills it takes no other down with it for good.
-    `has_one` says that it is making one now.
+    A server holds one suspect at a time, so that an item that kills it takes no other down with it for good.
     """
-    tried = -1 if last_attempt is None else last_attempt - 1
     due = tx.rows(
-        f"select id, fence from work w where {_CLAIMABLE} order by due_at, id limit :most",
+        f"select id, fence, deaths from work w where {_CLAIMABLE} order by due_at, id limit :most",
         queue=queue, now=tx.now, most=most + 1,
     )  # fmt: skip
     if len(due) > most:
-        due = tx.rows(_IN_FAIR_ORDER, queue=queue, now=tx.now, most=most, tried=tried)
-    chosen, suspects = [row for row in due if row["fence"] != tried], [row for row in due if row["fence"] == tried]
-    if suspects and not has_one:
-        chosen.append(suspects[0])
-    if not chosen:
-        return []
-    rows = tx.rows(
-        f"""update work set leased = :until, fence = fence + 1 where id in (
-                select id from work where {_among(chosen)} {tx.skip_locked}
-            ) returning id, fence, kind, body""",
-        until=_until(tx),
-    )
-    return [(Lease(id_, queue, fence), kind, body) for id_, fence, kind, body in sorted(map(tuple, rows))]
+        due = tx.rows(_IN_FAIR_ORDER, queue=queue, now=tx.now, most=most)
+    claimed = []
+    for id_, fence, deaths in sorted(map(tuple, due)):
+        if has_suspect and deaths >= SUSPECT:
+            continue
+        if row := tx.row(
+            f"""update work set leased = :until, fence = fence + 1 where id = (
+                    select id from work where id = :id and fence = :fence {tx.skip_locked}
+                ) returning failures, kind, body""",
+            until=_until(tx), id=id_, fence=fence,
+        ):  # fmt: skip
+            claimed.append((Lease(id_, queue, fence + 1, row["failures"], deaths), row["kind"], row["body"]))
+            has_suspect |= deaths >= SUSPECT
+    return claimed
 
 
 def next_due(tx: Tx, queue: str) -> float | None:
@@ -105,9 +115,12 @@ def renew(tx: Tx, leases: Collection[Lease]) -> set[Lease]:
     """Returns those that are no longer held."""
     if not leases:
         return set()
-    held = _among([(lease.id, lease.fence) for lease in leases])
+    ids = ", ".join(f"{lease.id:d}" for lease in leases)  # as well as the pairs, for the index
+    pairs = ", ".join(f"({lease.id:d}, {lease.fence:d})" for lease in leases)
     rows = tx.rows(
-        f"update work set leased = :until where leased > 0 and {held} returning id, queue, fence", until=_until(tx)
+        f"""update work set leased = :until where leased > 0 and id in ({ids}) and (id, fence) in (values {pairs})
+            returning id, queue, fence, failures, deaths""",
+        until=_until(tx),
     )
     return set(leases) - {Lease(*row) for row in rows}
 
@@ -122,10 +135,10 @@ def finish(tx: Tx, lease: Lease) -> None:
         tx.stirred.add("inbox")
 
 
-def postpone(tx: Tx, lease: Lease, seconds: float) -> None:
+def postpone(tx: Tx, lease: Lease, seconds: float, failed: bool = False) -> None:
     tx.change(
-        "update work set leased = 0, due_at = :due_at where id = :id and fence = :fence",
-        due_at=tx.now + seconds, id=lease.id, fence=lease.fence,
+        "update work set leased = 0, due_at = :due_at, failures = failures + :failed where id = :id and fence = :fence",
+        due_at=tx.now + seconds, failed=int(failed), id=lease.id, fence=lease.fence,
     )  # fmt: skip
     tx.stirred.add(lease.queue)
 
@@ -161,25 +174,18 @@ def backlog(tx: Tx, queue: str, workspace: str = "") -> int:
 
 def take_back(tx: Tx) -> None:
     """End every lease. For a server that knows it is the only one."""
-    tx.change("update work set leased = 0 where leased > 0")
+    tx.change("update work set leased = 0, deaths = deaths + 1 where leased > 0")
 
 
 def take_lapsed(tx: Tx, queue: str) -> int:
     """End the leases of a server that has died or frozen."""
     lapsed = tx.change(
-        "update work set leased = 0 where queue = :queue and leased > 0 and leased <= :now",
+        "update work set leased = 0, deaths = deaths + 1 where queue = :queue and leased > 0 and leased <= :now",
         queue=queue, now=math.floor(tx.shared_now),
     )  # fmt: skip
     if lapsed:
         tx.stirred.add(queue)
     return lapsed
-
-
-def _among(rows: Sequence[Iterable[int]]) -> str:
-    """A condition for these ids, while each has this fence. The ids come twice, for the index."""
-    ids = ", ".join(f"{id_:d}" for id_, _ in rows)
-    pairs = ", ".join(f"({id_:d}, {fence:d})" for id_, fence in rows)
-    return f"id in ({ids}) and (id, fence) in (values {pairs})"
 
 
 def _until(tx: Tx) -> int:

@@ -142,9 +142,19 @@ async def _ends_within(effect: "asyncio.Future[Ending]", seconds: float | None) 
     return effect.done()
 
 
+def abandon(tx: Tx, job: Job) -> None:
+    """The last word on a commit that has been set aside."""
+    if action := _still_running(tx, job):
+        _conclude(tx, action, Ending("unknown"))
+
+
+def _still_running(tx: Tx, job: Job) -> Action | None:
+    action = load(tx, job.action)
+    return action if action and action.state == "running" and action.version == job.version else None
+
+
 def _running(tx: Tx, claim: Claim[Job]) -> tuple[Action, Place] | None:
-    action = load(tx, claim.item.action)
-    if action and action.state == "running" and action.version == claim.item.version:
+    if action := _still_running(tx, claim.item):
         return action, thread_of(tx, action)
     work.finish(tx, claim.lease)  # a server that had lost it has reported how it ended
     return None

@@ -77,7 +77,7 @@ class Round:
             log.warning("a booking's effect failed", meeting=self.booked.id, detail=str(failure))
             trouble = "forbidden" if isinstance(failure, PlatformRefusal) else trouble_of(failure)
             is_ahead = self.booked.meeting.occurrences(self.office.clock.now())
-            goes_on = trouble == "down" and is_ahead and self.lease.fence < ROUNDS
+            goes_on = trouble == "down" and is_ahead and self.lease.attempt < ROUNDS
             outcome = replace(intent, trouble=trouble, id=intent.id if in_doubt else failed_id)
             outcome = replace(outcome, state="waiting" if goes_on else "unknown" if in_doubt else "failed")
         except Exception:  # the other effects, and the report, must still follow

@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from email.utils import parsedate_to_datetime
 from types import ModuleType
 from typing import Any
@@ -15,6 +15,7 @@ import httpx2
 from pydantic_core import to_json
 
 from agent.errors import ModelFailure, ModelProblem, Temporary
+from agent.models.streams import read_events
 
 Json = dict[str, Any]
 
@@ -25,8 +26,6 @@ FIRST_EVENT = 600.0
 FIRST_EVENT_IF_HOSTED = 60.0  # OpenAI and Anthropic announce a reply before they think about it
 WHOLE_REPLY = 1800.0
 _HOSTED = ("api.openai.com", "api.anthropic.com")
-# Counted on the wire, where a token takes about 250 bytes, so it bounds text, reasoning and calls alike.
-MAX_REPLY_BYTES = 16 * 2**20
 
 # Compatible servers agree on neither codes nor statuses, so these are looked for in the whole error.
 SIGNS: dict[ModelProblem, str] = {
@@ -68,16 +67,15 @@ class Endpoint:
         try:
             async with asyncio.timeout(self._patience) as deadline:
                 # Ready bytes in and plain dicts out: the SDK's typed layer would be most of a turn's CPU.
-                events = await self._client.post(
+                response = await self._client.post(
                     self._url,
                     content=to_json(body),
                     options={"headers": self._headers},
-                    cast_to=object,
+                    cast_to=httpx2.Response,
                     stream=True,
-                    stream_cls=self._sdk.AsyncStream[object],
                 )
-                async with events:
-                    await _read(events, on_event, deadline)
+                async with aclosing(response):
+                    await self._read(response, on_event, deadline)
         except (self._sdk.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
             cause = error.__cause__ or error
             raise Temporary(self._masked(f"The connection failed: {str(cause) or error}")) from None
@@ -86,8 +84,6 @@ class Endpoint:
         except self._sdk.APIStatusError as error:
             # `from None`: the SDK's own message may quote the key.
             raise self.failure(error.body, error.status_code, error.response.headers) from None
-        except self._sdk.APIError as error:
-            raise self.failure(error.body) from None
 
     def failure(self, error: object, status: int = 0, headers: Mapping[str, str] = {}) -> Temporary | ModelFailure:
         """Sorts an error, sent with an HTTP status or in the middle of a stream, by whether to try again."""
@@ -111,27 +107,32 @@ class Endpoint:
     async def close(self) -> None:
         await self._client.close()
 
+    async def _read(
+        self, response: httpx2.Response, on_event: Callable[[Json], None], deadline: asyncio.Timeout
+    ) -> None:
+        has_begun = False
+
+        def take(event: Json) -> None:
+            nonlocal has_begun
+            if error := event.get("error"):
+                raise self.failure(error)
+            if not has_begun and event.get("type") != "ping" and not deadline.expired():
+                has_begun = True
+                deadline.reschedule(asyncio.get_running_loop().time() + WHOLE_REPLY)
+            on_event(event)
+
+        try:
+            await read_events(response, take)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise Temporary(f"The stream held a malformed event ({type(error).__name__}).") from error
+        if not has_begun and "text/event-stream" not in (kind := response.headers.get("content-type", "no type")):
+            raise ModelFailure("request", f"The server sent {kind} in place of a stream. Check the base URL.")
+
     def _masked(self, message: str) -> str:
         """Servers quote a key whole or by its two ends, so any word that holds either end goes."""
         ends = (self._key[:6], self._key[-4:]) if self._key else ()
         words = message[:2000].split()
         return " ".join("[key]" if any(end in word for end in ends) else word for word in words)[:500]
-
-
-async def _read(events: Any, on_event: Callable[[Json], None], deadline: asyncio.Timeout) -> None:
-    response, event = events.response, None
-    ends = asyncio.get_running_loop().time() + WHOLE_REPLY
-    try:
-        async for event in events:
-            if deadline.when() != ends and not deadline.expired():
-                deadline.reschedule(ends)
-            if response.num_bytes_downloaded > MAX_REPLY_BYTES:
-                raise ModelFailure("cut_off", f"The reply ran past {MAX_REPLY_BYTES:,} bytes.")
-            on_event(event)
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise Temporary(f"The stream held a malformed event ({type(error).__name__}).") from error
-    if event is None and "text/event-stream" not in (kind := response.headers.get("content-type", "no type")):
-        raise ModelFailure("request", f"The server sent {kind} in place of a stream. Check the base URL.")
 
 
 def _implied_status(error: Json) -> int:

@@ -15,7 +15,6 @@ from agent.loop.signs import Removal, take_down
 from storage import work
 from storage.database import Tx, is_outage
 
-ATTEMPTS = 300  # about a day, with backoff
 FEW_ATTEMPTS = 4  # for an upload, and for a failure that waiting will not mend
 
 _APOLOGY = ":undelivered"
@@ -29,7 +28,7 @@ async def deliver(services: Services, claim: Claim[Post]) -> None:
         known = await services.db.run_alongside(outbox.sent_as, post.key)
         sent = await _show(services, claim, known)
     except (PlatformRefusal, Temporary) as error:
-        is_hopeless = isinstance(post.content, File) and claim.lease.fence >= FEW_ATTEMPTS
+        is_hopeless = isinstance(post.content, File) and claim.lease.attempt >= FEW_ATTEMPTS
         if isinstance(error, Temporary) and not is_hopeless:
             raise
         log.warning("message not delivered", place=post.place.key, reason=str(error))
@@ -37,7 +36,7 @@ async def deliver(services: Services, claim: Claim[Post]) -> None:
         await services.db.run(_fall_back, claim, missing or str(error))
         return
     except Exception as error:
-        if isinstance(error, work.LeaseLost) or is_outage(error) or claim.lease.fence < FEW_ATTEMPTS:
+        if isinstance(error, work.LeaseLost) or is_outage(error) or claim.lease.attempt < FEW_ATTEMPTS:
             raise
         log.exception("message set aside", place=post.place.key)  # so that its thread goes on
         await services.db.run(_fall_back, claim, type(error).__name__)

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from agent.actions import lifecycle
-from agent.actions.committing import Committer
+from agent.actions.committing import Committer, abandon
 from agent.calendars.connected import refreshing
 from agent.calendars.connected.office import Office
 from agent.meetings import effects, noticing, nudges, polling, publishing, reminders
@@ -15,7 +15,7 @@ from agent.tools.contract import Toolbox
 
 def routes(services: Office, tools: Toolbox) -> list[Route[Any]]:
     return [
-        Route(lifecycle.COMMITS, Committer(services, tools).commit),
+        Route(lifecycle.COMMITS, Committer(services, tools).commit, give_up=abandon),
         Route(lifecycle.EXPIRIES, partial(lifecycle.expire, services)),
         Route(reminders.WATCHES, partial(noticing.watch, services)),
         Route(publishing.PUBLICATIONS, partial(publishing.publish, services), 2 * effects.ROUNDS),

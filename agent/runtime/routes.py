@@ -23,7 +23,7 @@ def routes(agent: Agent) -> list[Route[Any]]:
         Route(erasing.ERASURES, partial(erasing.on_erasure, services)),
         Route(erasing.RELEASES, partial(erasing.on_release, services)),
         Route(erasing.RESETS, partial(erasing.on_reset, services)),
-        Route(POSTS, partial(delivery.deliver, services), delivery.ATTEMPTS),
+        Route(POSTS, partial(delivery.deliver, services)),
         Route(signs.REMOVALS, partial(signs.on_removal, services), TURN_ATTEMPTS),
         Route(stopping.WISHES, partial(stopping.on_old_wish, services)),
         Route(result_cards.REFRESHES, partial(result_cards.on_refresh, agent), TURN_ATTEMPTS),

@@ -192,8 +192,10 @@ def _run(in_terminal: bool) -> None:
         settings = _settings()
         from bots.cli import serving
 
-        has_tokens = settings.slack_bot_token or settings.discord_token
-        asyncio.run(serving.serve(settings) if has_tokens and not in_terminal else serving.chat(settings))
+        if in_terminal or not (settings.slack_bot_token or settings.discord_token):
+            asyncio.run(serving.chat(settings))
+        else:
+            serving.run(settings)
 
 
 @contextmanager

@@ -20,6 +20,15 @@ from storage import presence
 log = structlog.get_logger()
 
 
+def run(settings: Settings) -> None:
+    if sys.platform == "win32":
+        asyncio.run(serve(settings))
+    else:
+        import uvloop
+
+        uvloop.run(serve(settings))
+
+
 async def serve(settings: Settings) -> None:
     logs.configure(logging.INFO)
     # The database's thread needs the interpreter after each statement, and every other transaction waits meanwhile.

@@ -35,7 +35,7 @@ def serve(folder, environment, log, fuse, without):
     _mark_boundaries()
     # The stand-in has no rate limit, and at Slack's own a long run would take hours.
     platform.PER_MINUTE.update(dict.fromkeys(platform.PER_MINUTE, 6000))
-    catching_up.keep_up = lambda *_: asyncio.sleep(0)  # it would make up for a message that was lost
+    catching_up.keep_up = lambda *_: asyncio.Event().wait()  # it would make up for a message that was lost
     if without:
         PROTECTIONS[without]()
     main([])
@@ -43,23 +43,21 @@ def serve(folder, environment, log, fuse, without):
 
 def _mark_boundaries():
     """Before and after each commit that changes something, and after each call that changes a message."""
-    transact, api_call = database.Database._transact, api.Api.api_call
+    transact, apply, api_call, changed = database.Database._transact, database.Database._apply, api.Api.api_call, []
+    for name in ("rows", "row", "value", "change"):
+        setattr(database.Tx, name, _noting_changes(getattr(database.Tx, name), changed))
 
-    def transact_between_boundaries(db, body, *rest):
-        changed = []
+    def apply_before_a_boundary(*arguments):
+        before = len(changed)
+        apply(*arguments)
+        if len(changed) > before:
+            boundary()
 
-        def watched(tx, *args, **kwargs):
-            for name in ("rows", "change"):
-                setattr(tx, name, _noting_changes(getattr(tx, name), changed))
-            returned = body(tx, *args, **kwargs)
-            if changed:
-                boundary()
-            return returned
-
-        returned = transact(db, watched, *rest)
+    def transact_before_a_boundary(*arguments):
+        changed.clear()
+        transact(*arguments)
         if changed:
             boundary()
-        return returned
 
     async def call_before_a_boundary(client, api_method, **request):
         response = await api_call(client, api_method, **request)
@@ -67,13 +65,14 @@ def _mark_boundaries():
             boundary()
         return response
 
-    database.Database._transact, api.Api.api_call = transact_between_boundaries, call_before_a_boundary
+    database.Database._transact, database.Database._apply = transact_before_a_boundary, apply_before_a_boundary
+    api.Api.api_call = call_before_a_boundary
 
 
 def _noting_changes(run, changed):
     @wraps(run)
-    def noted(sql, /, **parameters):
-        if (result := run(sql, **parameters)) and not sql.lstrip().startswith("select"):
+    def noted(tx, sql, /, **parameters):
+        if (result := run(tx, sql, **parameters)) and not sql.lstrip().startswith("select"):
             changed.append(sql)
         return result
 

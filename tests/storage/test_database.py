@@ -1,4 +1,6 @@
+import asyncio
 import stat
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -113,3 +115,36 @@ def test_a_file_that_is_no_database_is_refused_untouched(tmp_path):
     with pytest.raises(CannotOpen, match="not a database"):
         Database(path, float)
     assert path.read_text() == "my notes" * 100
+
+
+async def test_one_failure_among_transactions_that_share_a_commit_undoes_only_itself(db):
+    def fail(tx):
+        add(tx, ("b", "undone", 0))
+        raise LookupError
+
+    queued = threading.Event()
+    running = [db.run(lambda tx: queued.wait()), db.run(add, ("a", "before", 0)), db.run(fail)]
+    together = asyncio.gather(*running, db.run(add, ("c", "after", 0)), return_exceptions=True)
+    await asyncio.sleep(0)
+    queued.set()
+    assert [type(outcome) for outcome in await together] == [bool, type(None), LookupError, type(None)]
+    assert list(await claim(db)) == ["before", "after"]
+
+
+async def test_a_death_or_a_failure_uses_up_an_attempt_and_handing_back_does_not(db):
+    await db.run(add, ("a", "a1", 0))
+    attempts = []
+    for ending in ("handed back", "failed", "died", "handed back"):
+        attempts.append((lease := (await claim(db))["a1"]).attempt)
+        await (db.run(work.take_back) if ending == "died" else db.run(work.postpone, lease, 0, ending == "failed"))
+    assert attempts == [1, 1, 2, 3]
+
+
+async def test_items_that_may_have_killed_the_server_are_held_one_at_a_time(db):
+    await db.run(add, ("a", "poison", 0), ("b", "bystander", 0))
+    for _ in range(work.SUSPECT):
+        assert len(await claim(db)) == 2
+        await db.run(work.take_back)
+    await db.run(add, ("c", "new", 0))
+    assert list(await claim(db)) == ["poison", "new"]
+    assert await db.run(work.claim, "inbox", 10, has_suspect=True) == []

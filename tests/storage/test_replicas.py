@@ -60,7 +60,7 @@ async def test_one_that_freezes_in_a_transaction_holds_nobody_up_and_commits_not
 async def test_a_commit_wakes_the_others_even_after_the_database_restarts(replicas, cluster):
     sender, listener, _ = replicas
     heard = []
-    listener.watch(heard.append)
+    listener.listen(heard.append)
     for _ in range(2):
         await eventually(lambda: heard == [None])
         await sender.run(work.add, "w", "inbox", "lane", "kind", "")

@@ -9,7 +9,7 @@ import httpx2
 import pytest
 
 from agent.errors import ModelFailure, Temporary
-from agent.models import endpoint
+from agent.models import endpoint, streams
 from agent.models.responses import Responses
 from tests.agent.models.asking import ask
 from tests.fakes.model import FakeModel, call, cut, events, fail, held, stopped, verbatim
@@ -137,7 +137,7 @@ async def test_a_reply_has_a_deadline_for_its_start_and_one_for_its_end(server, 
     "step", ["again " * 500, "<think>" + "again " * 500, [call("calculate")] * 200], ids=["text", "thought", "calls"]
 )
 async def test_a_runaway_reply_is_cut_off(server, model, monkeypatch, step):
-    monkeypatch.setattr(endpoint, "MAX_REPLY_BYTES", 20_000)
+    monkeypatch.setattr(streams, "MAX_REPLY_BYTES", 20_000)
     server.script(step)
     with pytest.raises(ModelFailure) as failure:
         await ask(model)
