@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: lint test-sqlite test-postgresql run support-desk test faults upgrade-fixture bench
+.PHONY: lint test-sqlite test-postgresql run setup doctor support-desk test test-installs faults upgrade-fixture bench
 
 run: .venv/.run
 	@$(BIN)/moim
+
+setup doctor: .venv/.run
+	@$(BIN)/moim $@
 
 support-desk: .venv/.run
 	@$(BIN)/python docs/examples/support-desk/start.py
@@ -26,6 +29,10 @@ test-sqlite: .venv/.dev
 
 test-postgresql: .venv/.dev
 	$(BIN)/pytest -q -rsfE --postgresql each tests/behaviour
+
+test-installs: .venv/.dev
+	$(BIN)/python -m pip install -q 'uv>=0.9'
+	$(BIN)/python -m tests.installs
 
 faults: .venv/.dev
 	$(BIN)/python -m tests.faults boundaries

@@ -20,6 +20,10 @@ def links(tx: Tx, workspace: str, person: str) -> list[str]:
     return [row["body"] for row in rows]
 
 
+def all_links(tx: Tx) -> list[str]:
+    return [row["body"] for row in tx.rows("select body from links")]
+
+
 def save_link(tx: Tx, link_id: str, workspace: str, person: str, body: str, entries: str | None) -> None:
     """Without `entries`, those that it has stay."""
     tx.change(

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from storage.connection import CannotOpen as CannotOpen
-from storage.connection import Connection
+from storage.connection import Connection, needs_extra
 from storage.connection import Row as Row
+from storage.schema import STEPS
 from storage.sqlite import Sqlite
 
 if TYPE_CHECKING:
@@ -193,10 +194,15 @@ def reading(location: Location, now: float) -> Iterator[Tx]:
         yield Tx(connection, now, now, set())
 
 
+def examine(location: Location) -> Literal["new", "older", "current"]:
+    """Raises `CannotOpen` where a server would, but changes nothing, and disturbs none that is running."""
+    applied = Sqlite.examine(location) if isinstance(location, Path) else postgres().examine(location)
+    return "current" if len(applied) == len(STEPS) else "older" if applied else "new"
+
+
 def postgres() -> "type[Postgres]":
     if find_spec("psycopg") is None:
-        install = "pip install 'moim[postgresql]' (in a clone: .venv/bin/pip install -e '.[postgresql]')"
-        raise CannotOpen(f"PostgreSQL needs an extra that is not installed. Run {install}")
+        raise CannotOpen(f"PostgreSQL {needs_extra('postgresql')}")
     from storage.postgres import Postgres
 
     return Postgres

@@ -42,6 +42,8 @@ class Postgres:
     is_shared = True
 
     def __init__(self, url: str) -> None:
+        if re.match(r"\w+://[^?]*[@/][^?]*@", url):  # part of it would be taken for the host, and named in an error
+            raise CannotOpen("write an @ in the password as %40, and a / as %2F")
         try:
             self._options: dict[str, Any] = {**_DEFAULTS, **conninfo_to_dict(url), "client_encoding": "utf8"}
         except psycopg.Error:
@@ -52,8 +54,6 @@ class Postgres:
     @classmethod
     def open(cls, url: str) -> "Postgres":
         """Brings the schema up to date."""
-        if re.match(r"\w+://[^?]*[@/][^?]*@", url):  # part of it would be taken for the host, and named in an error
-            raise CannotOpen("cannot use PostgreSQL: write an @ in the password as %40, and a / as %2F")
         with _explained():
             postgres = cls(url)
             try:
@@ -75,6 +75,17 @@ class Postgres:
             if len(applied) < len(STEPS):
                 raise CannotOpen("an older Moim wrote it. Use that version, or start this one first")
             yield postgres
+
+    @classmethod
+    def examine(cls, url: str) -> list[str]:
+        """The steps of the schema that it has had."""
+        with _explained(), (postgres := cls(url))._db as db:
+            postgres._require_utf8()
+            require_known(applied := postgres._applied(), STEPS)
+            may_create = db.execute("select has_schema_privilege(current_schema, 'create')").fetchall()[0][0]
+            if len(applied) < len(STEPS) and not may_create:
+                raise CannotOpen("this user may not create tables. Make it the database's owner")
+            return applied
 
     def execute(self, sql: str, parameters: Mapping[str, Any]) -> Cursor:
         return self._db.execute(dialect.query(sql), {name: dialect.value(one) for name, one in parameters.items()})
@@ -138,9 +149,12 @@ class Postgres:
         exists = self._db.execute("select to_regclass('_migrations')").fetchall()[0][0]
         return [name for (name,) in self._db.execute("select name from _migrations")] if exists else []
 
-    def _migrate(self) -> None:
+    def _require_utf8(self) -> None:
         if self._db.info.parameter_status("server_encoding") != "UTF8":
             raise CannotOpen("its encoding must be UTF8")
+
+    def _migrate(self) -> None:
+        self._require_utf8()
         self._db.execute("set lock_timeout = 0")  # another server's migration may take long
         with self.transaction(()):
             require_known(applied := self._applied(), STEPS)

@@ -1,5 +1,6 @@
 """SQLite: one file, and one server on it."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -53,6 +54,20 @@ class Sqlite:
                 yield cls(sqlite_utils.Database(connection, execute_plugins=False), ExitStack())
         except sqlite3.Error as error:
             raise CannotOpen(f"cannot read {path}: {error}") from error
+
+    @classmethod
+    def examine(cls, path: Path) -> list[str]:
+        """The steps of the schema that it has had."""
+        if barred := [one for one in (path.resolve().parent, path) if one.exists() and not os.access(one, os.W_OK)]:
+            raise CannotOpen(f"this user cannot write to {barred[0]}")
+        if not path.exists():
+            return []
+        with cls.snapshot(path) as held:
+            if (verdict := held._db.execute("pragma quick_check(1)").fetchone()[0]) != "ok":
+                raise CannotOpen(f"the database is damaged: {verdict}")
+            applied = [one.name for one in sqlite_utils.Migrations("moim").applied(held._db)]
+        require_known(applied, STEPS)
+        return applied
 
     def execute(self, sql: str, parameters: Mapping[str, Any]) -> Cursor:
         return self._conn.execute(sql, parameters)

@@ -1,4 +1,7 @@
-"""The workspaces that Moim adopted, and their settings. The channel '' stands for the whole workspace."""
+"""The workspaces that Moim adopted, and their settings.
+
+The channel '' stands for the whole workspace, and the workspace '' holds the operator's defaults.
+"""
 
 from storage.database import Row, Tx
 
@@ -12,10 +15,10 @@ def adopt(tx: Tx, platform: str, workspace: str) -> None:
 
 
 def settings(tx: Tx, workspace: str, channel: str) -> list[Row]:
-    """The workspace's settings, then the channel's."""
+    """The operator's defaults, the workspace's settings and the channel's."""
     return tx.rows(
-        """select channel, key, value from settings
-           where workspace = :workspace and channel in ('', :channel) order by channel""",
+        """select workspace, channel, key, value from settings
+           where workspace in ('', :workspace) and channel in ('', :channel)""",
         workspace=workspace, channel=channel,
     )  # fmt: skip
 

@@ -29,12 +29,19 @@ class Google(Hosted):
     """Moim's meetings are kept in "primary": the organiser's calendar, or the one account's own."""
 
     name = "Google Calendar"
+    needs = "Enable the Google Calendar API, and grant the scopes calendar.events and calendar.freebusy."
     _most_owners, _most_days = 50, 60
 
     def __init__(self, credentials: Path, api_url: str = "") -> None:
         access = Access(credentials)
         self.is_delegated = self._asks_as_someone = access.is_delegated
         self._api = JsonApi(api_url or API_URL, access.token, _judge)
+
+    async def check(self, owner: str) -> bool | None:
+        """A service account has no calendar of its own, and signs in only as someone."""
+        if self.is_delegated and not owner:
+            return None
+        return await super().check(owner or "primary")
 
     async def read(self, owner: str, copy_id: str) -> Copy | None:
         """Google still shows a deleted event, as cancelled. One that it cannot find is in another account."""

@@ -1,6 +1,7 @@
 """What Google and Microsoft share: an organisation's calendars behind a JSON API, in the steps of the protocol."""
 
 import asyncio
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -42,6 +43,7 @@ class Instance:
 
 class Hosted(ABC):
     name: str
+    needs: str  # what the operator has to have granted
     _api: JsonApi
     _most_owners: int  # in one question for free/busy
     _most_days: int
@@ -92,6 +94,14 @@ class Hosted(ABC):
     async def revise(self, owner: str, was: Entry, wanted: Entry | None) -> None:
         if needs_revising(await unless_gone(self._entry(owner.lower(), was)), was, wanted):
             await self._revise(owner, was, wanted)
+
+    async def check(self, owner: str) -> bool | None:
+        """Whether it shows when `owner` is free. With no owner, it only signs in."""
+        if not owner:
+            await self._api.sign_in("")
+            return None
+        now = time.time()
+        return (await self._asked_by(owner.lower(), [owner.lower()], (now, now + DAY))).get(owner.lower()) is not None
 
     async def close(self) -> None:
         await self._api.close()

@@ -60,6 +60,9 @@ class JsonApi:
                 return self._answer(response)
         raise CalendarFailure("grant", "The service rejects a token that was just issued.")
 
+    async def sign_in(self, subject: str) -> None:
+        await self._token(subject, None)
+
     async def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         if self._session:

@@ -71,16 +71,7 @@ class Mailer:
         if not recipients:
             raise CalendarFailure("address", "The letter has no recipient.")
         message = self._message(letter, recipients).as_bytes()
-        client = aiosmtplib.SMTP(
-            hostname=self._host,
-            port=self._port,
-            local_hostname=self._sender.domain,
-            use_tls=self._starts_secure,
-            start_tls=False,
-            validate_certs=not self._is_local,
-            timeout=SECONDS,
-        )
-        with closing(client):
+        with closing(self._client()) as client:
             try:
                 await self._address_envelope(client, recipients)
             except (aiosmtplib.SMTPException, OSError) as error:
@@ -93,6 +84,29 @@ class Mailer:
                 raise MaybeSent(f"The mail server did not confirm the mail ({type(error).__name__}).") from None
             with suppress(aiosmtplib.SMTPException, OSError):
                 await client.quit(timeout=2)
+
+    async def check(self) -> None:
+        """Goes as far as the envelope of a letter to the sender, since some servers ask for a login only there."""
+        with closing(self._client()) as client:
+            try:
+                await self._address_envelope(client, [self._sender.addr_spec])
+            except (aiosmtplib.SMTPException, OSError) as error:
+                failure = _not_sent(error)
+                if not (isinstance(failure, CalendarFailure) and failure.problem == "address"):  # it may have no inbox
+                    raise failure from None
+            with suppress(aiosmtplib.SMTPException, OSError):
+                await client.quit(timeout=2)
+
+    def _client(self) -> aiosmtplib.SMTP:
+        return aiosmtplib.SMTP(
+            hostname=self._host,
+            port=self._port,
+            local_hostname=self._sender.domain,
+            use_tls=self._starts_secure,
+            start_tls=False,
+            validate_certs=not self._is_local,
+            timeout=SECONDS,
+        )
 
     async def _address_envelope(self, client: aiosmtplib.SMTP, recipients: Sequence[str]) -> None:
         await client.connect()

@@ -39,6 +39,7 @@ _LONGEST_VIEW = 1800  # days
 
 class Microsoft(Hosted):
     name = "Microsoft 365"
+    needs = "The app registration needs a valid secret, and admin consent to the permission Calendars.ReadWrite."
     _most_owners, _most_days = 20, 60
 
     def __init__(self, tenant: str, client_id: str, secret: str, api_url: str = "", login_url: str = "") -> None:

@@ -140,7 +140,7 @@ def _as_typed(settings: Settings, key: str, say: Words) -> str:
 
 
 def _form(run: Run, group: str) -> Form:
-    say, settings = run.say, Settings(run.speaker.settings.workspace, {})
+    say, settings = run.say, replace(run.speaker.settings, channel={})
     inputs = tuple(
         Input(
             key,

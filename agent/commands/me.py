@@ -52,7 +52,7 @@ _READERS: dict[str, Reader] = {
     "hours": values.read_hours,
     "days": values.read_days,
     "stretch": values.read_hours,
-    "country": lambda text, say: "none" if is_off(text) and text.casefold() != "no" else values.read_country(text, say),
+    "country": values.read_country,
     "buffer": _read_buffer,
 }
 _NAMES = {name: name for name in _READERS} | {"timezone": "zone", "tz": "zone", "reminder": "reminders"}

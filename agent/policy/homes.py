@@ -17,17 +17,22 @@ AnyEvent = TypeVar("AnyEvent", bound=Event)
 
 
 def admit(tx: Tx, present: Collection[str], listed: Collection[str], setting: str) -> frozenset[str]:
-    """Anyone can invite a public bot, and must not thereby get the operator's tools and model."""
     if listed or not present:
         return frozenset(listed)
     platform = next(iter(present)).partition(":")[0]
-    if adopted := workspaces.adopted(tx, platform):
-        return frozenset(adopted)
-    if len(present) > 1:
+    adopted = workspaces.adopted(tx, platform)
+    admitted = served(present, listed, adopted, setting)
+    if not adopted:
+        workspaces.adopt(tx, platform, *admitted)
+    return admitted
+
+
+def served(present: Collection[str], listed: Collection[str], adopted: Collection[str], setting: str) -> frozenset[str]:
+    """Anyone can invite a public bot, and must not thereby get the operator's tools and model."""
+    if not (listed or adopted) and len(present) > 1:
         ids = ",".join(sorted(workspace.partition(":")[2] for workspace in present))
         raise StartupError(f"{setting}: the bot is in several servers. List those that Moim may serve, out of {ids}.")
-    workspaces.adopt(tx, platform, *present)
-    return frozenset(present)
+    return frozenset(listed or adopted or present)
 
 
 def at_home(tx: Tx, event: AnyEvent) -> AnyEvent | None:

@@ -1,7 +1,7 @@
 """What admins can set, for the workspace or for one channel."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Literal
 
@@ -61,9 +61,10 @@ class Settings:
 
     workspace: Mapping[str, str]
     channel: Mapping[str, str]
+    defaults: Mapping[str, str] = field(default_factory=dict)  # the operator's
 
     def __getitem__(self, key: str) -> str:
-        return self.channel.get(key) or self.workspace.get(key) or SETTINGS[key].default
+        return self.channel.get(key) or self.workspace.get(key) or self.defaults.get(key) or SETTINGS[key].default
 
     def length(self, key: str) -> timedelta:
         return timedelta(seconds=int(self[key]))
@@ -76,9 +77,16 @@ class Settings:
 def settings_at(tx: Tx, place: Place) -> Settings:
     rows = workspaces.settings(tx, place.workspace, place.origin)
     return Settings(
-        workspace={key: value for channel, key, value in rows if not channel},
-        channel={key: value for channel, key, value in rows if channel},
+        workspace={key: value for workspace, channel, key, value in rows if workspace and not channel},
+        channel={key: value for _, channel, key, value in rows if channel},
+        defaults={key: value for workspace, _, key, value in rows if not workspace},
     )
+
+
+def store_defaults(tx: Tx, defaults: Mapping[str, str]) -> None:
+    """For every workspace, until its admins say otherwise. An empty one gives way to Moim's own."""
+    for key, value in defaults.items():
+        store(tx, "", key, value or None)
 
 
 def trouble(text: str, ref: str, settings: Settings, say: Words) -> Card:

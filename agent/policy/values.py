@@ -78,8 +78,10 @@ def read_days(text: str, say: Words) -> str:
 
 
 def read_country(text: str, say: Words) -> str:
-    if country := hours.find_country(text):
+    if country := hours.find_country(text):  # first, since NO is Norway
         return country
+    if is_off(text):
+        return "none"
     raise _not_one_of(text, hours.suggest_countries(text) or ("KR", "US", "DE-BY"), say)
 
 

@@ -15,6 +15,8 @@ from pydantic import Field
 from agent.errors import StartupError
 from agent.toolkit.builtin import Builtins
 from agent.toolkit.declared import entry as declared
+from agent.toolkit.declared import sql
+from agent.toolkit.declared.statements import Database
 from agent.toolkit.kit import Kit
 from agent.toolkit.mcp import entry as mcp
 from agent.toolkit.tables import Mistake, Table, read_table
@@ -55,6 +57,15 @@ def toolbox(builtin: Builtins, path: Path | None) -> Kit:
         raise StartupError(*problems)
     own = {name: builtin.addressed(tool) for name, tool in tools.items() if tool not in builtin.tools}
     return Kit(tools | own, servers, folder)
+
+
+def database_servers(path: Path) -> dict[Database, list[str]]:
+    """Those that start-up does not connect to, with the tools that use each. For a file that `toolbox` accepts."""
+    servers: dict[Database, list[str]] = {}
+    for name, table in _read(path).get("tools", {}).items():
+        if server := sql.server_at(read_table(declared.Entry, table, "tools", name).database):
+            servers.setdefault(server, []).append(name)
+    return servers
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field
 from agent.errors import StartupError
 from agent.policy.roles import MEMBER
 from agent.toolkit.variables import Secrets, expanded
+from storage.connection import needs_extra
 
 LATE_ANSWERS = 10  # times the time limit: how long a write whose outcome is unknown is still listened for
 
@@ -38,8 +39,7 @@ class Mistake(ValueError):
 
 def missing_extra(module: str, extra: str) -> str:
     """What to do about it, or nothing if it is installed."""
-    install = f"pip install 'moim[{extra}]' (in a clone: .venv/bin/pip install -e '.[{extra}]')"
-    return "" if find_spec(module) else f"needs an extra that is not installed. Run {install}"
+    return "" if find_spec(module) else needs_extra(extra)
 
 
 def role_name(text: str) -> str:

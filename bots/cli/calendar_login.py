@@ -4,7 +4,6 @@ import json
 import os
 import queue
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,8 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import click
+
+from bots.cli.private_files import replacing
 
 
 @click.group()
@@ -35,7 +36,7 @@ def login(client_secret_file: Path, out: Path) -> None:
     CLIENT_SECRET_FILE is the JSON file of an OAuth client of the type "Desktop app".
     """
     flow = _flow(client_secret_file)
-    with _private_file(out) as draft, _redirects() as (address, arrivals):
+    with replacing(out) as draft, _redirects() as (address, arrivals):  # so that a bad path wastes no sign-in
         flow.redirect_uri = address
         url, state = flow.authorization_url(access_type="offline", prompt="consent")
         click.echo(f"Open this address, and sign in as the account that Moim will use:\n\n{url}\n")
@@ -50,13 +51,14 @@ def login(client_secret_file: Path, out: Path) -> None:
 
 
 def _flow(path: Path) -> Any:
-    try:
-        from google_auth_oauthlib.flow import Flow
+    from agent.toolkit.tables import missing_extra
 
-        from agent.calendars.google_access import SCOPES, read_json, require
-    except ImportError:
-        install = "pip install 'moim[google]' (in a clone: .venv/bin/pip install -e '.[google]')"
-        raise click.ClickException(f"Google's libraries are missing. Run {install}.") from None
+    if missing := missing_extra("google_auth_oauthlib", "google"):
+        raise click.ClickException(f"Signing in to Google {missing}.")
+    from google_auth_oauthlib.flow import Flow
+
+    from agent.calendars.google_access import SCOPES, read_json, require
+
     try:
         client = read_json(path).get("installed")
         if not isinstance(client, dict):
@@ -85,21 +87,6 @@ def _grant(flow: Any, code: str) -> dict[str, str]:
         raise click.ClickException("Google gave no lasting grant. Run this again.")
     client = {name: flow.client_config[name] for name in ("client_id", "client_secret", "token_uri")}
     return {"type": "authorized_user", "refresh_token": token["refresh_token"], **client}
-
-
-@contextmanager
-def _private_file(path: Path) -> Iterator[Path]:
-    """Made before the sign-in, so that a bad path does not waste one. It replaces `path` only on success."""
-    try:
-        descriptor, name = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)  # readable by its owner only
-    except OSError as error:
-        raise click.ClickException(f"{path} cannot be written: {error.strerror}.") from None
-    os.close(descriptor)
-    try:
-        yield Path(name)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -17,6 +17,11 @@ _SHORTEST_SECRET = 8  # local servers take placeholder keys such as "x", and tho
 _OWN_FIELDS = ("ref", "timestamp")  # a reference may look like a phone number
 
 
+def secrets_in(environment: Mapping[str, str]) -> tuple[str, ...]:
+    values = (value.strip() for name, value in environment.items() if _SECRET.search(name))
+    return tuple(value for value in values if len(value) >= _SHORTEST_SECRET)
+
+
 def _masking(secrets: tuple[str, ...]) -> Processor:
     """Runs on tracebacks and the SDKs' own logs too, and before the renderer, whose escapes would hide what to mask."""
 
@@ -52,12 +57,7 @@ def configure(level: int) -> None:
     )
     readable = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
     renderer = readable if sys.stderr.isatty() else structlog.processors.JSONRenderer(ensure_ascii=False)
-    secrets = tuple(
-        value.strip()
-        for name, value in os.environ.items()
-        if _SECRET.search(name) and len(value.strip()) >= _SHORTEST_SECRET
-    )
-    last = [ProcessorFormatter.remove_processors_meta, _masking(secrets), renderer]
+    last = [ProcessorFormatter.remove_processors_meta, _masking(secrets_in(os.environ)), renderer]
     formatter = ProcessorFormatter(processors=last, foreign_pre_chain=details)
     handler = logging.StreamHandler()
     handler.setFormatter(formatter)

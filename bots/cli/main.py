@@ -22,11 +22,36 @@ if TYPE_CHECKING:
 def main(context: click.Context) -> None:
     """Serve Slack and Discord, whichever has tokens. With none, chat in the terminal.
 
-    Settings come from the environment and from .env; .env.example lists them.
+    Settings come from the environment and from .env, which `moim setup` writes.
     """
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # a pipe on Windows is not, by default
     if context.invoked_subcommand is None:
         _run(in_terminal=False)
+
+
+@main.command()
+def setup() -> None:
+    """Connect Slack, Discord and a model, step by step. It is safe to run again."""
+    from bots.cli.setup import Setup
+
+    with _reporting_problems():
+        try:
+            raise SystemExit(not Setup().run())
+        except (click.Abort, KeyboardInterrupt):
+            click.echo("\nStopped. What was checked is saved, and `moim setup` goes on from there.")
+            raise SystemExit(130) from None
+
+
+@main.command()
+@click.option("--calendar-of", default="", metavar="ADDRESS", help="Ask Google or Microsoft when this person is free.")
+def doctor(calendar_of: str) -> None:
+    """Check tokens, model, database, calendars, mail and tools. It is safe while Moim runs."""
+    from bots.cli.doctor import examine
+
+    with _reporting_problems():
+        if examine(calendar_of):
+            return
+    raise SystemExit(1)
 
 
 @main.command()
@@ -212,13 +237,8 @@ def _reporting_problems() -> Iterator[None]:
 def _settings() -> "Settings":
     import os
 
-    import dotenv
-
+    from bots.cli import env_file
     from bots.cli.settings import Settings
 
-    try:
-        dotenv.load_dotenv(".env", encoding="utf-8-sig")  # into the environment, where a team's tools look too
-    except (OSError, ValueError) as error:
-        cause = "it is not UTF-8" if isinstance(error, ValueError) else error.strerror
-        raise StartupError(f".env: cannot be read: {cause}.") from None
+    env_file.load()
     return Settings.read(os.environ)

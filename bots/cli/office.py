@@ -6,8 +6,8 @@ from agent.calendars.addresses import Reach
 from agent.calendars.connected.office import Office
 from agent.calendars.connected.vault import Vault
 from agent.calendars.feed import Feeds
+from agent.calendars.hosted import Hosted
 from agent.calendars.mail import Mailer
-from agent.calendars.protocol import Calendar
 from agent.chat.services import Services
 from agent.errors import StartupError
 from agent.toolkit.tables import missing_extra
@@ -16,12 +16,14 @@ from bots.cli.settings import Settings
 
 def office_for(settings: Settings, services: Services) -> Office:
     reach = Reach(settings.moim_allowed_hosts.replace(",", " ").split())
-    key_file = None if "://" in settings.moim_database else Path(f"{settings.database}.key")
-    vault = Vault(settings.moim_secret_key, key_file)
+    vault = Vault(settings.moim_secret_key, settings.key_file)
     common = services.db, services.clock, services.limiter, services.platforms
     if "terminal" in services.platforms:  # nobody should get a real invitation from the sample team
         return Office(*common, vault, reach, Feeds(reach))
-    return Office(*common, vault, reach, Feeds(reach), _organisations(settings), _mailer(settings))
+    hosted = (settings.google_credentials, google_for), (settings.microsoft_tenant_id, microsoft_for)
+    organisations = [connect(settings) for is_set, connect in hosted if is_set]
+    mailer = mailer_for(settings) if settings.moim_smtp_url else None
+    return Office(*common, vault, reach, Feeds(reach), organisations, mailer)
 
 
 def require_extra(module: str, extra: str, needed_by: str) -> None:
@@ -29,24 +31,23 @@ def require_extra(module: str, extra: str, needed_by: str) -> None:
         raise StartupError(f"{needed_by} {missing}.")
 
 
-def _organisations(settings: Settings) -> list[Calendar]:
-    calendars: list[Calendar] = []
-    if settings.google_credentials:
-        require_extra("google_auth_oauthlib", "google", "GOOGLE_CREDENTIALS")
-        from agent.calendars.google import Google
+def google_for(settings: Settings) -> Hosted:
+    require_extra("google_auth_oauthlib", "google", "GOOGLE_CREDENTIALS")
+    from agent.calendars.google import Google
 
-        calendars.append(Google(Path(settings.google_credentials).expanduser(), settings.google_api_url))
-    if settings.microsoft_tenant_id:
-        require_extra("msal", "microsoft", "MICROSOFT_TENANT_ID")
-        from agent.calendars.microsoft import Microsoft
-
-        app = settings.microsoft_tenant_id, settings.microsoft_client_id, settings.microsoft_client_secret
-        calendars.append(Microsoft(*app, settings.microsoft_api_url, settings.microsoft_login_url))
-    return calendars
+    return Google(Path(settings.google_credentials).expanduser(), settings.google_api_url)
 
 
-def _mailer(settings: Settings) -> Mailer | None:
+def microsoft_for(settings: Settings) -> Hosted:
+    require_extra("msal", "microsoft", "MICROSOFT_TENANT_ID")
+    from agent.calendars.microsoft import Microsoft
+
+    app = settings.microsoft_tenant_id, settings.microsoft_client_id, settings.microsoft_client_secret
+    return Microsoft(*app, settings.microsoft_api_url, settings.microsoft_login_url)
+
+
+def mailer_for(settings: Settings) -> Mailer:
     try:
-        return Mailer(settings.moim_smtp_url, settings.moim_smtp_from) if settings.moim_smtp_url else None
+        return Mailer(settings.moim_smtp_url, settings.moim_smtp_from)
     except ValueError as error:
         raise StartupError(f"MOIM_SMTP_URL or MOIM_SMTP_FROM: {error}.") from None

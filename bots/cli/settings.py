@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from agent.errors import StartupError
+from agent.errors import Refusal, StartupError
 
 DEFAULT_MODELS = {"openai": "gpt-6.2-sol", "anthropic": "claude-sonnet-5-6"}
 
@@ -43,13 +43,18 @@ _FORMS = {
     ),
     "moim_secret_key": (r".{32,}", "must have at least 32 characters, such as those of: openssl rand -base64 32"),
     "moim_allowed_hosts": (
-        r"[\w.,\s\[\]-]*(::[\w:.,\s\[\]-]*)?",
-        "must be host names, separated by commas, with no scheme or port",
+        r"[\w:.,\s\[\]-]*",
+        "must be hosts, as HOST or HOST:PORT, separated by commas, with no scheme",
     ),
     "google_api_url": _ADDRESS,
     "microsoft_api_url": _ADDRESS,
     "microsoft_login_url": _ADDRESS,
     "moim_http": (r"((\[[\w:]+\]|[\w.-]*):)?([1-5]?\d{1,4}|6[0-4]\d{3})", "must be a port, or HOST:PORT"),
+}
+_TEAM_DEFAULTS = {
+    "hours": "must be hours of the day, such as 9-18",
+    "days": "must be days of the week, such as Mon-Fri",
+    "country": "must be a country, such as KR or DE-BY, or none",
 }
 
 
@@ -90,14 +95,39 @@ class Settings:
     microsoft_api_url: str = ""
     microsoft_login_url: str = ""
     moim_http: str = ""
+    moim_hours: str = ""
+    moim_days: str = ""
+    moim_country: str = ""
 
     @classmethod
     def read(cls, environment: Mapping[str, str]) -> "Settings":
-        given = {field.name: environment.get(field.name.upper(), "").strip() for field in fields(cls)}
-        settings = cls(**{name: value for name, value in given.items() if value})
-        if problems := list(settings._problems()):
+        settings = cls.given(environment)
+        if problems := list(settings.problems()):
             raise StartupError(*problems)
         return settings
+
+    @classmethod
+    def given(cls, environment: Mapping[str, str]) -> "Settings":
+        """Whatever their `problems`."""
+        values = {field.name: environment.get(field.name.upper(), "").strip() for field in fields(cls)}
+        return cls(**{name: value for name, value in values.items() if value})
+
+    @property
+    def slack_address(self) -> str | None:
+        return self.slack_api_url.rstrip("/") + "/" if self.slack_api_url else None
+
+    @property
+    def discord_addresses(self) -> tuple[str | None, str | None]:
+        return self.discord_api_url or None, self.discord_gateway_url or None
+
+    @property
+    def guild_ids(self) -> list[str]:
+        return self.discord_guild_ids.replace(",", " ").split()
+
+    @property
+    def team_defaults(self) -> dict[str, str]:
+        """By the names that admins set them under, and in the form in which they are stored."""
+        return {key: self._team_default(key) for key in _TEAM_DEFAULTS}
 
     @property
     def models(self) -> list[tuple[str, str]]:
@@ -122,14 +152,21 @@ class Settings:
         return self.moim_database if "://" in self.moim_database else Path(self.moim_database).expanduser()
 
     @property
+    def key_file(self) -> Path | None:
+        return Path(f"{self.database}.key") if isinstance(self.database, Path) else None
+
+    @property
     def tools(self) -> Path | None:
         return Path(self.moim_tools).expanduser() if self.moim_tools else None
 
-    def _problems(self) -> Iterator[str]:
-        # No message repeats a value, because a secret may have been pasted into the wrong variable.
-        for name, (form, rule) in _FORMS.items():
-            if (value := getattr(self, name)) and not re.fullmatch(form, value):
-                yield f"{name.upper()}: {rule}."
+    def problems(self) -> Iterator[str]:
+        """Each begins with its variable. None repeats a value, since a secret may be in the wrong one."""
+        yield from filter(None, (form_problem(name, getattr(self, name)) for name in _FORMS if getattr(self, name)))
+        for key, rule in _TEAM_DEFAULTS.items():
+            try:
+                self._team_default(key)
+            except Refusal:
+                yield f"MOIM_{key.upper()}: {rule}."
         providers = {provider for provider, _ in filter(None, (*self.models, self.summary_model))}
         needed = {
             "slack_app_token": self.slack_bot_token and "SLACK_BOT_TOKEN is set",
@@ -151,3 +188,16 @@ class Settings:
             yield "MOIM_DATABASE: its folder does not exist."
         if self.tools and not self.tools.is_file():
             yield "MOIM_TOOLS: there is no such file."
+
+    def _team_default(self, key: str) -> str:
+        if not (text := getattr(self, f"moim_{key}")):
+            return ""
+        from agent.chat.words import Words
+        from agent.policy.settings import SETTINGS
+
+        return SETTINGS[key].read(text, Words("en"))
+
+
+def form_problem(name: str, value: str) -> str:
+    form, rule = _FORMS[name]
+    return "" if re.fullmatch(form, value) else f"{name.upper()}: {rule}."

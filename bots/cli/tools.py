@@ -31,7 +31,7 @@ from bots.terminal.platform import Terminal
 
 async def show(settings: Settings) -> bool:
     """False if an MCP server is down."""
-    async with _loaded(settings) as (tools, _):
+    async with loaded(settings) as (tools, _):
         widest = max(map(len, tools))
         for name, tool in tools.items():
             notes = (", ".join(tool.roles), "private" * tool.private, "undo" * bool(tool.undo))
@@ -51,7 +51,7 @@ async def run(
     settings: Settings, name: str, assignments: Sequence[str], person_id: str | None, email: str | None
 ) -> None:
     """With the operator's rights, and with the checks, limits and retries that a model's call gets."""
-    async with _loaded(settings) as (tools, speaker):
+    async with loaded(settings) as (tools, speaker):
         if name not in tools:
             close = get_close_matches(name, tools, 1)
             raise click.ClickException(f"There is no tool {name}. {f'Did you mean {close[0]}?' if close else ''}")
@@ -88,7 +88,7 @@ def _parameters(tool: Tool) -> str:
 
 
 @asynccontextmanager
-async def _loaded(settings: Settings) -> AsyncIterator[tuple[Kit, Speaker]]:
+async def loaded(settings: Settings, with_documents: bool = True) -> AsyncIterator[tuple[Kit, Speaker]]:
     """A Moim with the real tools and documents, but with no model and a throwaway database."""
     logs.configure(logging.WARNING)
     with TemporaryDirectory() as folder:
@@ -96,7 +96,8 @@ async def _loaded(settings: Settings) -> AsyncIterator[tuple[Kit, Speaker]]:
         terminal = Terminal(clock, files=Path(folder))
         alone = replace(settings, moim_database=f"{folder}/moim.db", moim_http="", moim_summary_model="")
         alone = replace(alone, moim_model="", openai_api_key="", anthropic_api_key="")
-        async with running(alone, [terminal], clock, stop_grace=0, documents=settings.database) as moim:
+        documents = settings.database if with_documents else None
+        async with running(alone, [terminal], clock, stop_grace=0, documents=documents) as moim:
             tools = moim.agent.tools
             assert isinstance(tools, Kit)
             await tools.tried()

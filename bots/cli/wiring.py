@@ -11,6 +11,7 @@ from agent.clock import Clock
 from agent.errors import StartupError
 from agent.loop.asking import Agent
 from agent.models.protocol import Model
+from agent.policy.settings import store_defaults
 from agent.runtime import housekeeping
 from agent.runtime.desk import FrontDesk
 from agent.runtime.routes import routes
@@ -37,14 +38,11 @@ def platforms_for(settings: Settings) -> list[Platform]:
     if settings.slack_bot_token:
         from bots.slack.platform import Slack
 
-        api_url = settings.slack_api_url and settings.slack_api_url.rstrip("/") + "/"
-        platforms.append(Slack(settings.slack_bot_token, settings.slack_app_token, api_url or None))
+        platforms.append(Slack(settings.slack_bot_token, settings.slack_app_token, settings.slack_address))
     if settings.discord_token:
         from bots.discord.platform import Discord
 
-        guilds = settings.discord_guild_ids.replace(",", " ").split()
-        api_url = settings.discord_api_url.rstrip("/")
-        platforms.append(Discord(settings.discord_token, guilds, api_url or None, settings.discord_gateway_url or None))
+        platforms.append(Discord(settings.discord_token, settings.guild_ids, *settings.discord_addresses))
     return platforms
 
 
@@ -77,6 +75,7 @@ async def running(
         except CannotOpen as error:
             raise StartupError(f"MOIM_DATABASE: {error}.") from None
         stack.callback(db.close)
+        await db.run(store_defaults, settings.team_defaults)
         services = office_for(
             settings, Services(db, clock, Limiter(clock), {platform.name: platform for platform in platforms})
         )

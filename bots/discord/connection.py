@@ -39,15 +39,21 @@ async def reaching(setting: str) -> AsyncIterator[None]:
         raise StartupError(f"{error}. Check the network, and {setting} if it is set.") from None
 
 
-async def allowed_intents(token: str) -> discord.Intents:
-    """Asking for a privileged intent that is off closes the gateway, and a client's intents are fixed at its birth."""
+@asynccontextmanager
+async def probing(token: str) -> AsyncIterator[discord.Client]:
+    """A client that has logged in, and has reached the gateway without starting a session."""
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False  # Moim has no voice to warn about
     async with discord.Client(intents=discord.Intents(guilds=True)) as probe:
         async with reaching("DISCORD_API_URL"):
             await probe.login(token)
         async with reaching("DISCORD_GATEWAY_URL"):  # `connect` would retry this, and then fail obscurely
             await (await probe.http.ws_connect(str(DiscordWebSocket.DEFAULT_GATEWAY))).close()
-        flags = probe.application_flags
+        yield probe
+
+
+def intents_of(probe: discord.Client) -> discord.Intents:
+    """Asking for a privileged intent that is off closes the gateway, and a client's intents are fixed at its birth."""
+    flags = probe.application_flags
     return discord.Intents(
         guilds=True,
         messages=True,

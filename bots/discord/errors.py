@@ -14,13 +14,15 @@ CALL_SECONDS = 30  # discord.py would wait five minutes for an answer
 THREAD_ARCHIVED = 50083
 THREAD_EXISTS = 160004
 
-_PERMISSION_NAMES = {
+PERMISSIONS = {  # all that Moim uses, by the names that Discord shows
     "view_channel": "View Channel",
     "send_messages": "Send Messages",
     "send_messages_in_threads": "Send Messages in Threads",
+    "create_public_threads": "Create Public Threads",
     "embed_links": "Embed Links",
     "attach_files": "Attach Files",
     "read_message_history": "Read Message History",
+    "create_events": "Create Events",
 }
 
 
@@ -49,5 +51,5 @@ def require(channel: object, *permissions: str) -> None:
     granted = channel.permissions_for(channel.guild.me)
     for permission in ("view_channel", *permissions):
         if not getattr(granted, permission):
-            name = _PERMISSION_NAMES[permission]
+            name = PERMISSIONS[permission]
             raise PlatformRefusal(f"Moim lacks {name} in channel {channel.id}", missing=name)

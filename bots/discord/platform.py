@@ -47,7 +47,8 @@ class Discord:
 
     async def start(self, desk: Desk) -> None:
         self._resources.enter_context(connection.addresses(*self._addresses))
-        intents = await connection.allowed_intents(self._token)
+        async with connection.probing(self._token) as probe:
+            intents = connection.intents_of(probe)
         bot = await self._resources.enter_async_context(self.attach(desk, intents))
         async with connection.reaching("DISCORD_API_URL"):
             await bot.login(self._token)

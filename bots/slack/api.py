@@ -30,6 +30,10 @@ PASSING_ERRORS = {
     "service_unavailable",
     "team_added_to_org",
 }
+TOKENS = {  # each one's prefix, and where the app's settings show it
+    "SLACK_BOT_TOKEN": ("xoxb-", "the Bot User OAuth Token under OAuth & Permissions"),
+    "SLACK_APP_TOKEN": ("xapp-", "an App-Level Token with connections:write under Basic Information"),
+}
 TOKEN_ERRORS = {"account_inactive", "invalid_auth", "not_authed", "token_expired", "token_revoked"}
 
 # Below this level the SDKs log whole payloads: people's words, and URLs that act as credentials.

@@ -9,7 +9,7 @@ from agent.chat.cards import Content
 from agent.chat.events import Attachment, Message, Person, Place
 from agent.chat.platform import Desk, Operation, Platform, Rate, Sent
 from agent.errors import StartupError, Temporary
-from bots.slack.api import Api, Refused
+from bots.slack.api import TOKENS, Api, Refused
 from bots.slack.connection import Connection
 from bots.slack.directory import Directory
 from bots.slack.incoming import is_spoken, to_message
@@ -18,10 +18,6 @@ from bots.slack.posts import Posts
 from bots.slack.render import TEXT_LIMIT
 
 START_SECONDS = 15
-TOKENS = {  # each one's prefix, and where the app's settings show it
-    "SLACK_BOT_TOKEN": ("xoxb-", "the Bot User OAuth Token under OAuth & Permissions"),
-    "SLACK_APP_TOKEN": ("xapp-", "an App-Level Token with connections:write under Basic Information"),
-}
 
 POST_BURST = 5
 PER_MINUTE = {

@@ -52,6 +52,7 @@ class FakeDiscord:
         self.interactions = Interactions(self.world, self.gateway)
         self.events = Events(self.world)
         self.api_url = ""
+        self.portal = {"bot_require_code_grant": False, "interactions_endpoint_url": None}
         self.calls = []
         self.typing = []  # channels
         self.nonces = {}  # clear it to let the window pass
@@ -152,6 +153,7 @@ class FakeDiscord:
     def _routes(self):
         return (
             ("GET", "/users/@me", lambda call: self.world.bot.payload()),
+            ("GET", "/users/@me/guilds", self._list_guilds),
             ("GET", "/oauth2/applications/@me", self._application),
             ("GET", "/applications/{application}/commands", self.interactions.list_commands),
             ("PUT", "/applications/{application}/commands", self.interactions.overwrite_commands),
@@ -243,7 +245,12 @@ class FakeDiscord:
         bot = self.world.bot
         flags = sum(_INTENT_FLAGS[intent] for intent in self.gateway.approved)
         about = {"id": bot.id, "name": bot.username, "description": "", "icon": None, "owner": bot.payload()}
-        return {**about, "flags": flags, "bot_public": False, "bot_require_code_grant": False, "verify_key": ""}
+        return {**about, "flags": flags, "bot_public": False, "verify_key": "", **self.portal}
+
+    def _list_guilds(self, call):
+        bot = self.world.bot
+        joined = [guild for guild in self.world.guilds.values() if bot in guild.members]
+        return [{"id": one.id, "name": one.name, "permissions": str(one.permissions(bot).value)} for one in joined]
 
     def _open_dm(self, call):
         user = self.world.users.get(str(call.body["recipient_id"]))

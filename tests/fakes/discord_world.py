@@ -12,7 +12,7 @@ TEXT, DM, VOICE, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 2, 11, 12, 15
 DEFAULT, REPLY, COMMAND_RESPONSE = 0, 19, 20
 LONG_AGO = "2020-01-01T00:00:00+00:00"
 
-# Those that docs/discord.md asks for. Everyone else gets none by default, so Moim can lean on no others.
+# Those that the invite link asks for. Everyone else gets none by default, so Moim can lean on no others.
 BOT_PERMISSIONS = (
     *("view_channel", "send_messages", "send_messages_in_threads", "create_public_threads"),
     *("embed_links", "attach_files", "read_message_history", "create_events"),

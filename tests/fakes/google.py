@@ -188,7 +188,7 @@ class FakeGoogle(FakeHosted):
         require(0 < end - start <= 90 * 86400, "timeRangeTooLong")
 
         def calendar(owner):
-            if self._role(subject, owner) == "none":
+            if self._role(subject, owner := subject if owner == "primary" else owner) == "none":
                 return {"errors": [{"domain": "global", "reason": "notFound"}], "busy": []}
             times = ((max(one.start, start), min(one.end, end)) for one in self._busy(owner, start, end))
             return {"busy": [{"start": _utc(begins), "end": _utc(ends)} for begins, ends in times]}

@@ -107,7 +107,7 @@ class FakeSlack(Workspace):
         if drop := next((methods for methods in self._drops if method in methods), None):
             self._drops.remove(drop)
             request.transport.abort()
-        return web.json_response(body)
+        return web.json_response(body, headers={"X-OAuth-Scopes": ",".join(sorted(self.scopes))})
 
     def _admit(self, method, token):
         require(method in SCOPES, "unknown_method")
@@ -179,7 +179,7 @@ class FakeSlack(Workspace):
         return {key: items[start:end], "response_metadata": {"next_cursor": str(end) if end < len(items) else ""}}
 
     def _auth_test(self, _):
-        return {"team_id": TEAM, "user_id": MOIM, "bot_id": MOIM_BOT, "user": "moim"}
+        return {"team": "Acme", "team_id": TEAM, "user_id": MOIM, "bot_id": MOIM_BOT, "user": "moim"}
 
     def _apps_connections_open(self, _):
         return {"url": f"{self.url.replace('http', 'ws')}/socket?ticket={self.sockets.ticket()}"}

@@ -72,15 +72,21 @@ class Queries:
         yield from (("undo", statement, True) for statement in self.undo)
 
 
-def database_at(address: str, folder: Path, queries: Queries) -> Database:
-    """A server is not asked anything yet, so that one that is down cannot keep Moim from starting."""
-    if address.startswith(("postgresql://", "postgres://")):
-        if missing := missing_extra("psycopg", "postgresql"):
-            raise Mistake("database", f"PostgreSQL {missing}.")
-        from agent.toolkit.declared.postgresql import PostgreSQL
+def server_at(address: str) -> Database | None:
+    """It is not asked anything yet, so that one that is down cannot keep Moim from starting."""
+    if not address.startswith(("postgresql://", "postgres://")):
+        return None
+    if missing := missing_extra("psycopg", "postgresql"):
+        raise Mistake("database", f"PostgreSQL {missing}.")
+    from agent.toolkit.declared.postgresql import PostgreSQL
 
-        if not (server := PostgreSQL(address)).is_well_formed():
-            raise Mistake("database", "must read postgresql://USER:PASSWORD@HOST/NAME, with symbols percent-encoded.")
+    if not (server := PostgreSQL(address)).is_well_formed():
+        raise Mistake("database", "must read postgresql://USER:PASSWORD@HOST/NAME, with symbols percent-encoded.")
+    return server
+
+
+def database_at(address: str, folder: Path, queries: Queries) -> Database:
+    if server := server_at(address):
         return server
     if "://" in address or "password=" in address:
         raise Mistake("database", "must be the path of a SQLite file, or a postgresql:// address.")

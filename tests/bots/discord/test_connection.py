@@ -1,5 +1,6 @@
 import asyncio
 import os
+import re
 import socket
 import sys
 from pathlib import Path
@@ -11,9 +12,9 @@ from discord.http import Route
 from agent.chat.cards import Answer
 from agent.chat.events import Place
 from agent.errors import PlatformRefusal, StartupError
+from bots.discord.errors import PERMISSIONS
 from tests.bots.discord.desk import USAGES
 from tests.fakes.discord_interactions import COMMAND
-from tests.fakes.discord_world import BOT_PERMISSIONS, bits
 
 ROOT = Path(__file__).parents[3]
 
@@ -140,9 +141,10 @@ async def test_a_dm_from_a_member_of_two_servers_names_both(build):
     assert (olga.place.workspace, olga.homes) == (other, {})
 
 
-def test_the_documented_invitation_grants_what_the_stand_in_does():
+def test_the_manual_explains_each_permission_that_the_invitation_asks_for():
     manual = (ROOT / "docs" / "discord.md").read_text(encoding="utf-8")
-    assert f"permissions={bits(*BOT_PERMISSIONS)}\n" in manual
+    rows = re.findall(r"^\| ([\w ]+) \|", manual.partition("## Permissions")[2].partition("\n## ")[0], re.MULTILINE)
+    assert sorted(rows[1:]) == sorted(PERMISSIONS.values())
 
 
 async def test_the_stand_in_serves_a_process_that_is_killed_and_started_again(build):
