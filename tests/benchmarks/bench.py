@@ -58,7 +58,7 @@ class Bench:
 
         def is_answered():
             last = next(reversed(posts.values()))
-            return last.ts > since and not last.streaming and last.text.strip() == ANSWER.strip()
+            return last.ts > since and last.versions and not last.streaming and last.text.strip() == ANSWER.strip()
 
         await fake.until(is_answered, 60)
         return thread
