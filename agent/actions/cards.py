@@ -128,7 +128,9 @@ def _status(action: Action, say: Words) -> Iterator[Line]:
         return
     who = action.confirmed_by if action.state == "done" else action.decided_by
     name = who.name if who else ""
-    yield (say(f"state.undo_{action.state}" if action.undoing else f"state.{action.state}", name=name),)
+    is_refused = action.state == "cancelled" and who and who.person != action.requester.person
+    state = f"undo_{action.state}" if action.undoing else "refused" if is_refused else action.state
+    yield (say(f"state.{state}", name=name),)
     if action.problem:
         yield (shortened(action.problem, _DETAIL_LIMIT),)
 

@@ -96,7 +96,7 @@ def refuse(tx: Tx, action: Action, by: Mention, reason: str) -> None:
     told = action.say(
         "action.undo_refused" if action.undoing else "action.refused", name=by.name, title=action.plan.title
     )
-    notice = Notice((action.requester, f" {told} {why}".rstrip()))
+    notice = Notice((f"{told} {why}".rstrip(), "\n", action.requester))
     send(tx, Post(thread_of(tx, action), f"{action.effect_key}:refused", notice, action.language))
 
 

@@ -102,7 +102,7 @@ def times_of(tx: Tx, own: Own, holders: Iterable[str]) -> dict[str, list[Interva
         return {holder: list(own.elsewhere) for holder in holders if own.elsewhere}
     meeting = booked.meeting
     held = [(one.start, one.end) for one in meeting.occurrences(tx.now) if own.original in (None, one.original)]
-    return dict.fromkeys((*(one.person for one in meeting.people), room_id(meeting.room)), held)
+    return dict.fromkeys((*(one.person for one in answers(tx, booked.id)), room_id(meeting.room)), held)
 
 
 def busy(tx: Tx, workspace: str, holder: str, span: Interval, own: Own) -> list[Interval]:

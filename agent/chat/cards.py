@@ -33,6 +33,7 @@ class Moment:
     start: float
     end: float
     label: str
+    brief: str = ""  # enough of the label to stand beside the reader's own time
 
 
 @dataclass(frozen=True, slots=True)

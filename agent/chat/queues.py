@@ -23,10 +23,13 @@ class Topic(Generic[Item]):
 
     def put(self, tx: Tx, workspace: str, lane: str, item: Item, due_at: float = 0, tag: str = "") -> None:
         """Items of one lane are handled one at a time, in order. One with a `tag` replaces its untried forerunner."""
-        body = self._codec.dump_json(item).decode()
+        body = self.write(item)
         message = getattr(item, "message", None)
         owner = message.author if isinstance(message, Message) else ""
         work.add(tx, workspace, self.queue, lane, self.kind, body, due_at, tag, owner)
+
+    def write(self, item: Item) -> str:
+        return self._codec.dump_json(item).decode()
 
     def read(self, body: str) -> Item:
         return self._codec.validate_json(body)

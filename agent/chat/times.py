@@ -1,8 +1,9 @@
 """Times and lengths as people read them."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from babel.dates import format_datetime
+from babel.dates import format_datetime, get_day_names
 
 from agent.chat.cards import Moment
 from agent.chat.words import Words, catalogue
@@ -15,7 +16,8 @@ def moment(start: datetime, end: datetime, say: Words) -> Moment:
     zone = (
         f"UTC{start:%z}".removesuffix("00").removesuffix("+00") if name.startswith("Etc/") else name.replace("_", " ")
     )
-    return Moment(start.timestamp(), end.timestamp(), f"{day_and_clock(start, say)}{until} ({zone})")
+    brief = f"{_format(start, 'time.weekday', say)} {clock(start, say)}, {zone}"
+    return Moment(start.timestamp(), end.timestamp(), f"{day_and_clock(start, say)}{until} ({zone})", brief)
 
 
 def day_and_clock(when: datetime, say: Words) -> str:
@@ -32,6 +34,15 @@ def short(when: datetime, say: Words) -> str:
 
 def clock(when: datetime, say: Words) -> str:
     return _format(when, "time.clock", say)
+
+
+def weekdays(days: Collection[int], say: Words) -> str:
+    """Monday is 0. What this returns can be typed back."""
+    names, ordered = get_day_names("abbreviated", locale=say.first), sorted(days)
+    if len(ordered) == len(names):
+        return Words(say.first)("time.every_day")
+    is_run = len(ordered) > 2 and ordered[-1] - ordered[0] == len(ordered) - 1
+    return f"{names[ordered[0]]}-{names[ordered[-1]]}" if is_run else ", ".join(names[one] for one in ordered)
 
 
 def length(duration: timedelta, say: Words) -> str:

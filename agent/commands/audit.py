@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -110,7 +111,8 @@ async def _turn(run: Run, reference: str) -> Card:
 
 def _described(run: Run, row: Row, names: Mapping[str, str], room: int, in_full: bool = False) -> Line:
     say, facts = run.say, json.loads(row["body"])
-    parts = [f"{row['subject']} {shortened(row['arguments'], room)}".strip(), row["outcome"]]
+    arguments = row["arguments"] if in_full else _at_a_glance(row["arguments"])
+    parts = [f"{row['subject']} {shortened(arguments, room)}".strip(), row["outcome"]]
     by, confirmed_by = facts.get("by"), facts.get("confirmed_by")
     parts += [say("audit.by", name=names[by])] if by and by != confirmed_by and (in_full or by != row["person"]) else []
     parts += [say("audit.confirmed_by", name=names[confirmed_by])] if confirmed_by else []
@@ -127,6 +129,15 @@ def _described(run: Run, row: Row, names: Mapping[str, str], room: int, in_full:
     value = facts.get("value", "")
     value = shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), room)
     return (f"{text} ", *line_of(_with_names(value, names) + (f" <#{facts['channel']}>" if "channel" in facts else "")))
+
+
+def _at_a_glance(arguments: str) -> str:
+    """Without the empty ones, and with spaces at which a phone can break the line."""
+    with suppress(ValueError, AttributeError):  # erased, or cut short
+        given = {name: value for name, value in json.loads(arguments).items() if value not in ("", [], None)}
+        listed = (f"{name}: {json.dumps(value, ensure_ascii=False)}" for name, value in given.items())
+        return f"({', '.join(listed)})" if given else ""
+    return arguments
 
 
 def _with_names(text: str, names: Mapping[str, str]) -> str:

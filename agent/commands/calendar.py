@@ -123,7 +123,10 @@ async def _summary(run: Run, *news: str) -> Card:
             for at, one in enumerate(own, 1)
         ),
     ]
-    lines = (*news, say("calendar.promise" if fields else "calendar.none"))
+    lines = [*news, say("calendar.promise")]
+    if not fields:
+        lines = [say("calendar.none"), say("calendar.kinds"), *lines]
+        buttons[0] = replace(buttons[0], style="primary")
     return Card(say("calendar.title"), tuple(fields), tuple((line,) for line in lines), buttons=tuple(buttons))
 
 

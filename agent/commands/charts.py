@@ -5,6 +5,7 @@ from math import ceil
 
 _LEVELS = "▁▂▃▄▅▆▇█"
 _WIDTH = 10
+_MOST_BARS = 15  # more would wrap on a phone
 
 
 def bar(share: float) -> str:
@@ -14,5 +15,7 @@ def bar(share: float) -> str:
 
 def sparkline(values: Sequence[float]) -> str:
     """Only nothing is drawn at the lowest level."""
+    each = ceil(len(values) / _MOST_BARS)
+    values = [sum(values[at : at + each]) for at in range(0, len(values), each)]
     top = max(values) or 1
     return "".join(_LEVELS[ceil(value / top * (len(_LEVELS) - 1))] for value in values)

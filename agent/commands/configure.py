@@ -14,7 +14,7 @@ from agent.errors import PlatformRefusal, Refusal
 from agent.policy.masking import masked
 from agent.policy.settings import SETTINGS, Settings, settings_at, store
 from agent.policy.values import is_off, meaning_of, one_of, read_channel
-from agent.scheduling.hours import suggest_countries
+from agent.scheduling.hours import read_days, suggest_countries
 from agent.scheduling.zones import suggest_zones
 from storage import workspaces
 from storage.database import Tx
@@ -136,7 +136,7 @@ def _as_typed(settings: Settings, key: str, say: Words) -> str:
         case "channel":
             return settings[key] and f"<#{settings[key]}>"
         case _:
-            return settings[key]
+            return times.weekdays(read_days(settings[key]), say) if key == "days" else settings[key]
 
 
 def _form(run: Run, group: str) -> Form:

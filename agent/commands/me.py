@@ -16,7 +16,7 @@ from agent.policy import values
 from agent.policy.homes import home_picker
 from agent.policy.speaker import identify
 from agent.policy.values import Reader, is_off, one_of
-from agent.scheduling.hours import suggest_countries
+from agent.scheduling.hours import read_days, suggest_countries
 from agent.scheduling.zones import suggest_zones
 from storage import people
 
@@ -97,7 +97,7 @@ def summary(run: Run) -> Card:
         "notices": say("value.on"),
         "reminders": _length(str(USUAL_LEAD), say),
         "hours": speaker.settings["hours"],
-        "days": speaker.settings["days"],
+        "days": times.weekdays(hours.days, say),
         "stretch": "-".join(f"{minutes // 60 % 24:02}:{minutes % 60:02}" for minutes in hours.widest),
         "country": hours.country or say("value.not_set"),
         "buffer": say("value.off"),
@@ -124,6 +124,8 @@ def _form(run: Run, form: str) -> Form:
 
 def _as_typed(run: Run, name: str) -> str:
     stored: str = getattr(run.speaker.preferences, name)
+    if name == "days" and stored:
+        return times.weekdays(read_days(stored), run.say)
     return _length(stored, run.say) if name in _LENGTHS and stored.isdecimal() else stored
 
 

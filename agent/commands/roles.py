@@ -71,7 +71,12 @@ async def _listing(run: Run, only: str = "") -> Card:
         return Field(role, line_of(", ".join(names) + (f" +{rest}" if rest else "")))
 
     fields = await asyncio.gather(*map(field, roles))
-    return Card(run.say("admin.roles"), tuple(fields), lines=((run.say("admin.roles_built_in"),),))
+    return Card(
+        run.say("admin.roles"),
+        tuple(fields),
+        ((run.say("admin.roles_built_in"),),),
+        footer=run.say("admin.roles_usage"),
+    )
 
 
 ROLE = Command(

@@ -43,6 +43,7 @@ _ASKS = re.compile(r"[?？]|mention|멘션", re.IGNORECASE)
 class Heard:
     message: Message
     ref: str
+    is_stopped: bool = False  # while it waited
 
     @property
     def place(self) -> Place:
@@ -86,6 +87,8 @@ async def on_message(agent: Agent, claim: Claim[Heard]) -> None:
         await services.db.run(_overhear, claim.lease, message.place, said)
         return
     with agent.brakes.fitted(services.db, message.place, session.ref, message.author) as brake:
+        if claim.item.is_stopped:
+            brake.pull()
         speaker = await identify(services, message.place, message.author, wrote=message.text, records=records)
         fixed = None if session.this_turn else await _take_in(services, session, message, speaker, cause)
         if fixed is None:

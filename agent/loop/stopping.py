@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from agent.actions.lifecycle import NEWS
 from agent.chat.events import Click, Message, Place
@@ -29,15 +30,29 @@ _SHORT = 40
 
 
 async def stops_a_turn(agent: Agent, message: Message) -> bool:
-    """With no turn of its author's running there, "stop" is a message like any other."""
+    """With no turn of its author's running or waiting there, "stop" is a message like any other."""
     if len(message.text) > _SHORT or not _STOP.fullmatch(message.text):
         return False
     place = message.place
     brake = await _find(agent, lambda one: one.person == message.author and _is_heard_in(one.place, place))
-    if brake is None:
-        return False
-    if await agent.services.db.run(messages.first_sight, place.workspace, brake.place.key, place.channel, message.id):
+    is_new = await agent.services.db.run(_stop_waiting, message, brake)
+    if brake and is_new:
         await _pull(agent, brake)
+    return is_new is not None
+
+
+def _stop_waiting(tx: Tx, message: Message, running: Brake | None) -> bool | None:
+    """Mark its author's queued messages. Returns whether the wish is new, or None if there is nothing to stop."""
+    place = message.place
+    lanes = dict.fromkeys(one.key for one in (place, replace(place, thread="")))  # where Moim answers inline
+    queued = {at: MESSAGES.read(body) for lane in lanes for at, body in turns.waiting(tx, lane, message.author)}
+    asking = next((one for one in queued.values() if one.message.addressed and one.message.id != message.id), None)
+    if not (turn := running or asking):
+        return None
+    if not messages.first_sight(tx, place.workspace, turn.place.key, place.channel, message.id):
+        return False
+    for at, heard in queued.items():
+        turns.rewrite(tx, at, MESSAGES.write(replace(heard, is_stopped=True)))
     return True
 
 

@@ -1,7 +1,7 @@
 """Plans to move, change or cancel a meeting that is booked: one occurrence, or all of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from datetime import timedelta
 
 from agent.calendars import builtin
@@ -10,9 +10,10 @@ from agent.calendars.connected.office import Office
 from agent.calendars.connected.reading import OwnEntry, has_calendars
 from agent.calendars.meeting import Invitee, Meeting, Occurrence
 from agent.chat.cards import Field, Input
+from agent.chat.words import Words
 from agent.errors import ToolError
 from agent.meetings import attendees, details, revising, scope, wording
-from agent.meetings.availability import routines
+from agent.meetings.availability import clashing, extent, routines, with_calendars
 from agent.meetings.booking import Change
 from agent.meetings.choosing import meant
 from agent.meetings.details import Where
@@ -77,7 +78,30 @@ async def propose_change(services: Office, ctx: Context, wanted: Wanted) -> Plan
         raise ToolError(ctx.speaker.say("change.nothing"), code="no_change", argument="when")
     organiser = booked.meeting.organiser.person
     is_connected = bool(services.mailer) or await has_calendars(services, booked.place.workspace, organiser)
-    return _plan(ctx, booked, draft, timed, services.clock.now(), is_connected)
+    plan = _plan(ctx, booked, draft, timed, services.clock.now(), is_connected)
+    return await _with_joiners(services, ctx, booked, plan, timed if timed.moved_from else None)
+
+
+async def _with_joiners(services: Office, ctx: Context, booked: Booked, plan: Plan, moved: _Timed | None) -> Plan:
+    """Who has joined an open event, and which of them its new time does not suit. They hold nothing up."""
+    speaker, say, invited = ctx.speaker, ctx.speaker.say_aloud, {one.person for one in booked.meeting.people}
+    answers = await services.db.run(builtin.answers, booked.id)
+    joiners = [
+        Invitee(*astuple(one)) for one, answer in answers.items() if answer == "yes" and one.person not in invited
+    ]
+    if not joiners:
+        return plan
+    going = f"{say('invitation.said_yes', count=len(joiners))}: {wording.some([one.name for one in joiners])}"
+    plan = replace(plan, remarks=(*plan.remarks, going))
+    if moved is None:
+        return plan
+    held = [(one.start, one.end) for one in moved.shown.occurrences(services.clock.now())]
+    people = await services.db.run(routines, speaker.place, joiners[: attendees.MOST_ATTENDEES], speaker.zone)
+    own = Own(booked.id, _original(moved.only))
+    taken = await with_calendars(services, speaker.place, people, (), extent(held), own)
+    clashes = clashing(taken.people, held)
+    busy = wording.some([one.name for one in joiners if one.person in clashes])
+    return replace(plan, remarks=(*plan.remarks, say("meeting.joiners_busy", names=busy))) if busy else plan
 
 
 async def _timed(services: Office, ctx: Context, booked: Booked, draft: _Draft, wanted: Wanted) -> _Timed:
@@ -122,7 +146,7 @@ def _plan(ctx: Context, booked: Booked, draft: _Draft, timed: _Timed, now: float
     can_rescope = draft.is_same_as(was) and not timed.has_new_rule
     taken_off: dict[str, Answer | None] = {one.person: None for one in gone}
     return Plan(
-        say("change.move" if before else "change.change", title=was.title),
+        _titled("change.move" if before else "change.change", was, only, say),
         fields=(
             *([Field(say("meeting.title"), (meeting.title,))] if meeting.title != was.title else ()),
             *([Field(say("change.was"), (earlier,))] if earlier else ()),
@@ -156,8 +180,8 @@ async def propose_cancel(services: Office, ctx: Context, named: str, which: str)
     only = scope.occurrence(ctx, was, upcoming, which)
     others = tuple(one for one in was.moved if one.original != _original(only))
     meeting = replace(was, skipped=(*was.skipped, only.original), moved=others) if only else None
-    return Plan(
-        say("change.cancel", title=was.title),
+    plan = Plan(
+        _titled("change.cancel", was, only, say),
         fields=(
             *wording.when(was, say, speaker.zone, only),
             Field(say("meeting.attendees"), wording.listed(was.people)),
@@ -169,6 +193,12 @@ async def propose_cancel(services: Office, ctx: Context, named: str, which: str)
         restated={"meeting": booked.id, "which": scope.named(was, only)},
         inputs=(Input("which", say("change.which"), "", say("change.which_hint")),),
     )
+    return await _with_joiners(services, ctx, booked, plan, None)
+
+
+def _titled(key: str, meeting: Meeting, only: Occurrence | None, say: Words) -> str:
+    """A receipt keeps no remarks, so the title says how much of a series it was about."""
+    return say(key, title=meeting.title) + (f" ({say('series.this_one')})" if only else "")
 
 
 def _present(tx: Tx, booked: Booked) -> list[Invitee]:

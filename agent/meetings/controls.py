@@ -147,11 +147,15 @@ def _suggest(tx: Tx, speaker: Speaker, meeting_id: str, words: str) -> None:
     if exact is None or exact.start <= Context(speaker, tx.now).now:
         raise Refusal(speaker.say("meeting.needs_time"))
     start = int(exact.start.timestamp())
+    that_day = (
+        one for one in meeting.occurrences(tx.now) if meeting.local(one.start).date() == meeting.local(start).date()
+    )
+    following = next(that_day, following)  # or a series would meet twice on that day
     when = wording.moment(meeting, start, start + following.end - following.start, say)
-    news = (meeting.organiser.mention, f" {say('invitation.suggests', name=speaker.person.name, title=meeting.title)}")
+    news = (say("invitation.suggests", name=speaker.person.name, title=meeting.title), "\n", meeting.organiser.mention)
     card = Card(
         lines=((when,),),
-        buttons=(Button(f"{MOVE}:{booked.id}:{following.original:.0f}-{start}", say("invitation.move")),),
+        buttons=(Button(f"{MOVE}:{booked.id}:{following.original:.0f}-{start}", say("invitation.move"), "primary"),),
         notice=news,
     )
     send(tx, Post(booked.place, f"{booked.id}:{speaker.person.id}:{start}", card, booked.language))
@@ -179,6 +183,8 @@ def _close(tx: Tx, speaker: Speaker, poll_id: str, _: str) -> None:
 
 
 def _form(verb: str, target: str, say: Words) -> Form:
-    title, hint = ("poll.my_times", "poll.times_hint") if verb == TIMES else ("invitation.suggest", "meeting.when_hint")
+    title, hint = (
+        ("poll.my_times", "poll.times_hint") if verb == TIMES else ("invitation.suggest", "meeting.exact_hint")
+    )
     entry = Input("when", say("meeting.when"), hint=say(hint), required=True)
-    return Form(f"{verb}:{target}:", say(title), (entry,), say("button.save"), say("button.close"))
+    return Form(f"{verb}:{target}:", say(title), (entry,), say("button.send"), say("button.close"))

@@ -33,7 +33,10 @@ async def out_of_sight(services: Services, place: Place, meeting: Meeting | None
 
 def announce(tx: Tx, booked: Booked, by: Mention, only: float | None) -> None:
     """An edit notifies nobody, so whoever has the card already gets a notice beside it."""
-    meeting, answers = booked.meeting, builtin.answers(tx, booked.id)
+    meeting, answers, before = booked.meeting, builtin.answers(tx, booked.id), booked.before
+    if before and not booked.cancelled and replace(before, is_listed=not before.is_listed) == meeting:
+        refresh(tx, booked, ())  # being listed changes nothing for those who come
+        return
     key, file = f"{booked.id}:{booked.sequence}", calendar_file(booked, tx.now)
     card = card_now(tx, booked)
     others = [one for one in answers if one.person != by.person]

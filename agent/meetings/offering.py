@@ -72,7 +72,10 @@ async def offer(
         remarks.append(f"{say('search.unknown')}: {wording.some(unknown)}")
     if found and sought:
         sought = replace(sought, offered=tuple(slot.start for slot in found.slots))
-        fields += [*_options(found, meeting, names, speaker, bool(rooms)), *searching.overview(found, names, say)]
+        fields += [
+            *_options(found, meeting, names, speaker, bool(rooms)),
+            *searching.overview(found, names, say, speaker.zone),
+        ]
         if not speaker.settings["zone"] and (
             lost := await services.db.run(without_zone, speaker.place, meeting.invitees)
         ):

@@ -171,7 +171,7 @@ async def close(services: Office, tools: Toolbox, claim: Claim[Due]) -> None:
         work.finish(tx, claim.lease)
         meetings.remove_poll(tx, poll.id)
         _show(tx, poll, poll.apart, is_closed=True)
-        send(tx, Post(poll.place, f"{_key(poll)}:closed", Notice((organiser.mention, f" {news}")), poll.language))
+        send(tx, Post(poll.place, f"{_key(poll)}:closed", Notice((news, "\n", organiser.mention)), poll.language))
         if proposal:
             propose(tx, proposal, requester, new_reference(), by_model=False)
 

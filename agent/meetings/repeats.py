@@ -58,10 +58,9 @@ def described(meeting: Meeting, say: Words) -> str:
     interval = int(parts.get("INTERVAL", 1))
     how_often = say(f"series.{parts['FREQ'].lower()}{'_every' * (interval > 1)}", interval=interval)
     names = get_day_names("abbreviated", locale=say.first)
-    days = [
-        say(f"series.nth_{nth.replace('-1', 'last')}", day=names[_DAYS.index(day)]) if nth else names[_DAYS.index(day)]
-        for nth, day in re.findall(r"(-1|[1-5])?([A-Z]{2})", parts.get("BYDAY", ""))
-    ]
+    by_day = [(nth, _DAYS.index(day)) for nth, day in re.findall(r"(-1|[1-5])?([A-Z]{2})", parts.get("BYDAY", ""))]
+    days = [say(f"series.nth_{nth.replace('-1', 'last')}", day=names[day]) for nth, day in by_day if nth]
+    days += filter(None, [times.weekdays([day for nth, day in by_day if not nth], say)])
     days += [
         say("series.last_day" if day == "-1" else "series.day", day=day)
         for day in re.findall(r"-?\d+", parts.get("BYMONTHDAY", ""))

@@ -87,21 +87,28 @@ def verdict(slot: Slot, people: Sequence[Attendee], names: Mapping[str, str], sa
     )
 
 
-def overview(found: Found, names: Mapping[str, str], say: Words) -> Iterator[Field]:
+def overview(found: Found, names: Mapping[str, str], say: Words, zone: str) -> Iterator[Field]:
     if unknown := [names[one.id] for one in found.people if not one.is_known]:
         is_everyone = len(unknown) == len(found.people) > 1
         yield Field(
-            say("search.unknown"), (say("search.everyone") if is_everyone else some(unknown), " · /moim calendar")
+            say("search.unknown"),
+            (say("search.everyone") if is_everyone else some(unknown), f" · {say('search.link')}"),
         )
     if len(found.grid.rows) > 1:
-        rows = (
-            "".join(_SQUARES[cell] for cell in cells) + f" {times.day(datetime.combine(day, time()), say, year=False)}"
+        # A square shows the worse half of its hour, which would seem to rule out a time in the better half.
+        starts = (datetime.fromtimestamp(slot.start, ZoneInfo(zone)) for slot in found.slots if not slot.is_miss)
+        stars = {(start.date(), start.hour) for start in starts}
+        rows = [
+            "".join(
+                "⭐" if (day, at) in stars else _SQUARES[cell] for at, cell in zip(found.grid.hours, cells, strict=True)
+            )
+            + f" {times.day(datetime.combine(day, time()), say, year=False)}"
             for day, cells in found.grid.rows
-        )
+        ]
+        legend = say("search.legend_unknown" if found.grid.unknown else "search.legend")
+        legend = f"{say('search.offered')} {legend}" if "⭐" in "".join(rows) else legend
         hours = say("search.grid", first=found.grid.hours[0], last=found.grid.hours[-1] + 1)
-        yield Field(
-            hours, ("\n".join((*rows, say("search.legend_unknown" if found.grid.unknown else "search.legend"))),)
-        )
+        yield Field(hours, ("\n".join((*rows, legend)),))
 
 
 def whose_hours(sought: Sought, people: Sequence[Attendee], say: Words) -> Iterator[str]:

@@ -13,6 +13,7 @@ from agent.chat.cards import (
     Answer,
     Card,
     Content,
+    Field,
     File,
     Form,
     Input,
@@ -115,11 +116,7 @@ def _card(card: Card) -> Rendered:
 
 def _body(card: Card, show: Callable[[Span], str]) -> str:
     """Fields go in the description: an embed's own come last and hold only 1,024 characters."""
-    parts = [
-        (f"**{escape(label)}**\n" if (label := shorten(field.label, TITLE_LIMIT)) else "")
-        + "".join(map(show, field.value))
-        for field in card.fields
-    ]
+    parts = [_label(field) + "".join(map(show, field.value)) for field in card.fields]
     if card.fields and card.lines:
         parts.append("")
     parts += ["".join(map(show, line)) for line in card.lines]
@@ -130,6 +127,13 @@ def _body(card: Card, show: Callable[[Span], str]) -> str:
     return "\n".join(parts)
 
 
+def _label(field: Field) -> str:
+    """Beside its value, which halves a card's height, unless that is a block of lines."""
+    if not (label := escape(shorten(field.label, TITLE_LIMIT))):
+        return ""
+    return f"**{label}**\n" if "\n" in plain(field.value[:1]) else f"**{label}:** "
+
+
 def _span(span: Span) -> str:
     match span:
         case str():
@@ -138,9 +142,9 @@ def _span(span: Span) -> str:
             return escape(span.name)  # in an embed, phones often show a mention as a bare number
         case Link(kind, link_id):
             return f"<{kind}{link_id}>"
-        case Moment(start, end, label):
+        case Moment(start, end, label, brief):
             until = f" – <t:{int(end)}:{'t' if end - start < _DAY else 'F'}>" if end > start else ""
-            return f"<t:{int(start)}:F>{until} ({escape(label)})"
+            return f"<t:{int(start)}:F>{until} ({escape(brief or label)})"
         case _:
             assert_never(span)
 

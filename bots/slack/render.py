@@ -125,13 +125,15 @@ def _spans(line: Line, notify: bool = False) -> list[Json]:
 
 
 def _moment(moment: Moment) -> list[Json]:
-    """Slack shows a date in the reader's zone without naming it, so the label follows."""
+    """Slack shows a date in the reader's zone without naming it, so the time in a named zone follows."""
     parts = [(moment.start, "{date_long} {time}")]
     if moment.end > moment.start:
         parts.append((moment.end, " – {time}" if moment.end - moment.start < DAY else " – {date_long} {time}"))
     dates: list[Json] = [{"type": "date", "timestamp": int(at), "format": pattern} for at, pattern in parts]
     dates[-1]["format"] += " · "
-    return dates + _text(moment.label, "italic")
+    if moment.brief:
+        dates[0]["fallback"] = f"{moment.label} · "
+    return dates + _text(moment.brief or moment.label, "italic")
 
 
 def _button(button: Button, position: int) -> Json:

@@ -11,6 +11,8 @@ from agent.chat.cards import Card, Line, Mention, plain
 
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b]")
 _BORDERS = {"plain": "dim", "waiting": "yellow", "good": "green", "bad": "red"}
+_BUTTONS = {"primary": "bold reverse green", "plain": "bold", "danger": "bold red"}
+_ROW_CELLS = 72
 
 
 def text(value: str, style: str = "") -> Text:
@@ -30,6 +32,19 @@ def controls(card: Card) -> list[tuple[str, str, str]]:
     return [*choices, *((button.label, button.id, "") for button in card.buttons)]
 
 
+def _button_rows(card: Card) -> list[Text]:
+    """Wrapped here, because rich would break a line within a label."""
+    styles = {button.id: _BUTTONS[button.style] for button in card.buttons}
+    rows: list[Text] = []
+    for at, (label, control, _) in enumerate(controls(card), 1):
+        button = Text.assemble(text(f"[{at}] {label}", styles.get(control, "bold")))
+        if rows and rows[-1].cell_len + button.cell_len < _ROW_CELLS:
+            rows[-1] += Text("  ") + button
+        else:
+            rows.append(button)
+    return rows
+
+
 def panel(card: Card) -> RenderableType:
     parts: list[RenderableType] = [line(card.notice)] if card.notice else []
     parts += [text(card.title, "bold")] if card.title else []
@@ -41,8 +56,7 @@ def panel(card: Card) -> RenderableType:
             table.add_row(text(field.label, "dim"), line(field.value))
         parts.append(table)
     parts += map(line, card.lines)
-    if pressable := controls(card):
-        parts.append(Text("  ").join(text(f"[{at}] {one[0]}", "bold") for at, one in enumerate(pressable, 1)))
+    parts += _button_rows(card)
     if card.links:
         parts.append(Text("  ").join(text(link.label, f"underline link {link.url}") for link in card.links))
     if card.footer:

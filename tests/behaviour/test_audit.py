@@ -84,7 +84,7 @@ async def test_a_private_result_does_not_reach_it_as_the_argument_of_another_cal
     await slack.say("minji", "look a@example.com up and open a priority 1 ticket")
     await slack.click("minji", slack.dms("minji")[-1], "Confirm")
     assert "Secret" not in slack.stored("audit")
-    assert '{"title":"[withheld]","priority":1} · done' in (await audit(slack)).text
+    assert '(title: "[withheld]", priority: 1) · done' in (await audit(slack)).text
 
 
 async def test_forget_erases_a_person_and_leaves_a_history_that_the_model_accepts(chat):

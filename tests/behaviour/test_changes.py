@@ -152,6 +152,26 @@ async def test_in_a_dm_the_words_choose_the_meeting(slack):
     assert slack.error_codes()[-1] == "unknown_meeting"
 
 
+async def test_moving_an_open_event_tells_which_joiners_are_busy_and_goes_ahead(slack):
+    thread, card = await asks(slack, "game night tomorrow 3pm, 5 places", when="tomorrow 3pm", capacity=5)
+    await slack.click("alex", card, "Confirm")
+    for who in ("minji", "samlee"):
+        await slack.click(who, with_button(slack.thread(thread), "Join"), "Join")
+    await books(slack, "tomorrow 3:30pm", (), who="minji")
+    card = await changes(slack, thread, "move it to 3:15pm", when="3:15pm")
+    assert "Going (2): Minji Park, Sam Lee\nJoined, but busy then: Minji Park." in card.text
+    assert held(slack) == ["03-02 15:15", "03-02 15:30"]
+
+
+async def test_a_suggestion_for_a_day_on_which_the_series_meets_moves_that_days(slack):
+    thread = await books(slack, "every day 11am for 4 days")
+    form = await slack.click("minji", with_button(slack.thread(thread), "Going"), "Suggest another time")
+    await slack.submit("minji", form, when="thursday 2pm")
+    await slack.click("alex", slack.last(thread), "Move it…")
+    await slack.click("alex", slack.last(thread), "Confirm")
+    assert held(slack) == ["03-01 11:00", "03-02 11:00", "03-03 11:00", "03-04 14:00"]
+
+
 async def test_a_suggestion_is_for_the_occurrence_that_was_next(slack):
     thread = await books(slack, SERIES)
     form = await slack.click("minji", with_button(slack.thread(thread), "Going"), "Suggest another time")
@@ -203,7 +223,7 @@ async def test_a_poll_leaves_time_to_answer_and_has_no_winner_without_support(sl
 async def test_the_form_after_a_bad_line_keeps_all_of_it(slack):
     reply = await slack.command("alex", "/moim meet Dealing with outages today 9am with Minji, 8 places")
     await slack.submit("alex", await slack.click("alex", reply, "Edit"), when="tomorrow 9am")
-    assert all(part in slack.channel()[-1].text for part in ("Dealing with outages", "Minji Park", "8 places"))
+    assert all(part in slack.channel()[-1].text for part in ("Dealing with outages", "Minji Park", "up to 8"))
 
 
 @pytest.mark.parametrize(

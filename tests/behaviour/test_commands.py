@@ -1,5 +1,7 @@
 """Slash commands, which need no model."""
 
+import re
+
 import pytest
 
 from tests.fakes.model import call
@@ -96,7 +98,7 @@ async def test_me_sets_the_zone_and_language_of_cards(world):
     assert "Europe/Berlin" in (await world.command("alex", "/moim me zone  berlin ")).text
     assert "내 설정" in (await world.command("alex", "/moim me language Korean")).text
     await world.command("alex", "/moim meet retro tomorrow 3pm")
-    assert "오후 3:00 – 오후 3:30 (Europe/Berlin)" in world.channel()[0].text
+    assert re.search(r"오후 3:00.*Europe/Berlin", world.channel()[0].text)
 
 
 async def test_me_has_a_form(world):

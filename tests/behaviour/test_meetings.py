@@ -29,7 +29,7 @@ async def test_a_meeting_is_booked_only_on_confirm_and_survives_a_restart(world)
     text = f"book a design review with {world.mention('minji')} tomorrow 3pm"
     thread, card = await ask(world, text, attendees=[f"<@{world.id('minji')}|Minji Park>"])
     assert list(card.buttons) == ["Confirm", "Edit", "Cancel"]
-    for shown in ("Design review", "Tue, Mar 2, 2027, 3:00 PM – 3:30 PM (Asia/Seoul)", "Alex Kim", "Minji Park"):
+    for shown in ("Design review", "Tue, Mar 2, 2027, 3:00 PM – 3:30 PM", "Asia/Seoul", "Alex Kim", "Minji Park"):
         assert shown in card.text
     assert (card.pinged, world.booked(), len(world.model.requests)) == (set(), [], 1)
 
@@ -51,7 +51,10 @@ async def test_the_same_in_korean(world):
     arguments = {"title": "회의", "when": "내일 오후 3시", "attendees": ["민지와", "서준님"]}
     thread, card = await ask(world, "내일 오후 3시에 민지와 서준님이랑 회의 잡아 줘", **arguments)
     assert list(card.buttons) == ["확인", "수정", "취소"]
-    for shown in ("2027년 3월 2일 (화) 오후 3:00", "Minji Park", "이서준"):
+    when = (
+        "화요일 오후 3:00" if world.name == "discord" else "2027년 3월 2일 (화) 오후 3:00"
+    )  # its client writes the date
+    for shown in (when, "Minji Park", "이서준"):
         assert shown in card.text
     await world.click("alex", card, "확인")
     assert world.booked() == [("회의", "03-02 15:00")]
@@ -65,7 +68,7 @@ async def test_undo_cancels_the_meeting_and_tells_its_attendees(world):
     assert "Only Alex Kim" in (await world.click("minji", receipt, "Undo")).text
     await world.click("alex", receipt, "Undo")
     assert (world.booked(), world.again(card, thread).buttons) == ([], {})
-    assert [shown.pinged for shown in world.thread(thread) if "is cancelled, by" in shown.text] == [{"minji"}]
+    assert [shown.pinged for shown in world.thread(thread) if "Alex Kim cancelled" in shown.text] == [{"minji"}]
     files = [
         icalendar.Calendar.from_ical(body).events[0] for one in world.thread(thread) for body in one.files.values()
     ]
@@ -177,7 +180,7 @@ async def test_the_arguments_are_held_against_what_people_wrote(slack, text, arg
 async def test_the_time_that_was_typed_outranks_one_that_the_model_made_up(slack):
     _, card = await ask(slack, "내일 오후 3시에 민지와 회의 잡아 줘", when="다음 금요일 오후 3시")
     assert "3월 2일 (화) 오후 3:00" in card.text
-    assert list(card.buttons)[3:] == ["3/12(금) 오후 3:00 시작으로 변경"]
+    assert list(card.buttons)[3:] == ["3/12(금) 오후 3:00 시작으로"]
 
 
 async def test_a_time_is_read_as_of_when_and_where_it_was_said(slack):
@@ -290,13 +293,13 @@ async def test_with_no_zone_moim_asks_once(open_world):
         thread, question = await ask(world)
         assert "Only Alex Kim" in (await world.pick("minji", question, "Asia/Seoul")).text
         await world.pick("alex", question, "Europe/Berlin")
-        assert "3:00 PM – 3:30 PM (Europe/Berlin)" in world.again(question, thread).text
+        assert "(Tue 3:00 PM, Europe/Berlin)" in world.again(question, thread).text
         _, card = await ask(world)
         assert "Confirm" in card.buttons
 
         thread, question = await ask(world, who="jonas")
         await world.submit("jonas", await world.click("jonas", question, "Somewhere else"), zone="nairobi")
-        assert "(Africa/Nairobi)" in world.again(question, thread).text
+        assert "3:00 PM, Africa/Nairobi" in world.again(question, thread).text
 
 
 async def test_my_meetings_are_listed_in_my_dm_and_are_only_mine(world):

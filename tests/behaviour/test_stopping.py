@@ -45,6 +45,18 @@ async def test_saying_stop_ends_the_answer_and_the_thread_goes_on(world, questio
     assert (world.last(thread).text, "they stopped that" in world.model.requests[-1].text) == ("Hello.", True)
 
 
+async def test_stop_reaches_a_turn_that_waits_behind_someone_elses(slack):
+    go_on = asyncio.Event()
+    slack.model.script(held("A long story.", go_on, after=4), "Hello.")
+    thread = await slack.team.say("minji", "why?")
+    await eventually(lambda: slack.model.requests)
+    for words in ("book something", "stop", "hi"):
+        await slack.team.say("alex", words, thread=thread)
+    go_on.set()
+    await slack.settle()
+    assert [shown.text for shown in slack.thread(thread)] == ["A long story.", "Stopped.", "Hello."]
+
+
 async def test_a_slow_tool_is_named_on_a_sign_whose_button_is_for_the_person_who_asked(world, slow_tool):
     slow_tool(world)
     thread = await world.team.say("alex", "weather?")

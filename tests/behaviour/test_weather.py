@@ -72,7 +72,7 @@ async def test_refresh_goes_by_the_rights_of_whoever_presses_and_the_rules_of_th
         ("rain on Tuesday and Friday?", "Tuesday and Friday", ["Tue, Mar 2", "Fri, Mar 5"]),
         ("weather daily until Tuesday", "daily until Tuesday", ["Now", "Mon, Mar 1", "Tue, Mar 2"]),
         ("weather for 2 days", "for 2 days", ["Now", "Mon, Mar 1", "Tue, Mar 2", "Wed, Mar 3"]),
-        ("다음 주 화요일 날씨", "화요일", ["3월 9일 (화)", "시간대별 강수 확률"]),
+        ("다음 주 화요일 날씨", "화요일", ["3월 9일 (화)", "시간별 강수 확률"]),
     ],
 )
 async def test_it_shows_the_time_that_the_person_named(slack, text, when, labels):

@@ -263,7 +263,7 @@ class DiscordTeam:
 
     def shown(self, post):
         embedded = [embed.get(part, "") for embed in post.embeds for part in ("title", "description")]
-        unbolded = [re.sub(r"^\*\*(.*)\*\*$", r"\1", text, flags=re.MULTILINE) for text in embedded]
+        unbolded = [re.sub(r"^\*\*(.*?)\*\*", r"\1", text, flags=re.MULTILINE) for text in embedded]
         first = post.versions[0]
         shown = Shown(
             id=post.id,
@@ -284,7 +284,7 @@ class DiscordTeam:
     def _read(self, found):
         if found["time"]:
             moment = datetime.fromtimestamp(int(found["time"]), READERS_ZONE)
-            return moment.strftime("%A, %d %B %Y %H:%M" if found["style"] == "F" else "%H:%M")
+            return moment.strftime("%a, %b %-d, %Y, %-I:%M %p" if found["style"] == "F" else "%-I:%M %p")
         if found["id"]:
             names = {user.id: user.global_name or user.username for user in self.world.users.values()}
             names |= {named.id: named.name for named in (*self.guild.roles.values(), *self.world.channels.values())}

@@ -26,7 +26,7 @@ def wire(content):
 def visible(payload):
     """With the markup undone and no white space, since a split may fall anywhere."""
     texts = [payload["content"], *(e.get(part, "") for e in payload["embeds"] for part in ("title", "description"))]
-    markup = r"<(https?://[^\s>]+)>|\\(.)|\*\*|^-# "
+    markup = r"<(https?://[^\s>]+)>|\\(.)|:?\*\*|^-# "
     return "".join("".join(re.sub(markup, r"\1\2", text, flags=re.MULTILINE) for text in texts).split())
 
 
@@ -47,15 +47,13 @@ def test_text_stays_text(text, escaped):
 
 
 def test_a_card_keeps_its_order_and_shows_times_twice():
-    when = Moment(1_799_128_800, 1_799_130_600, "Tue 5 Jan, 15:00–15:30 KST")
+    when = Moment(1_799_128_800, 1_799_130_600, "Tue 5 Jan, 15:00–15:30 KST", "Tue 15:00 KST")
     card = Card("Review", (Field("When", (when,)), Field("Who", (Mention("1", "Min_ji"),))), (("Free",),), footer="Ref")
     [embed] = wire(card)["embeds"]
     assert embed["title"] == "Review"
     assert embed["description"].splitlines() == [
-        "**When**",
-        "<t:1799128800:F> – <t:1799130600:t> (Tue 5 Jan, 15:00–15:30 KST)",
-        "**Who**",
-        "Min\\_ji",
+        "**When:** <t:1799128800:F> – <t:1799130600:t> (Tue 15:00 KST)",
+        "**Who:** Min\\_ji",
         "",
         "Free",
         "-# Ref",

@@ -59,11 +59,11 @@ def test_a_notice_notifies_only_its_mentions():
 
 
 def test_a_moment_is_in_the_readers_zone_with_its_label():
-    message = render.message(Card(lines=((Moment(1000.5, 2800, "Thu 09:16 KST"),),)))
+    message = render.message(Card(lines=((Moment(1000.5, 2800, "Thu 1 Jan 09:16 KST", "Thu 09:16 KST"),),)))
     start, end = (node for node in walk(message) if node.get("type") == "date")
     assert (start["timestamp"], end["timestamp"]) == (1000, 2800)
     assert "{date_long}" in start["format"]  # the one format with the weekday
-    assert read_blocks(message["blocks"]) == "Thu 09:16 KST"
+    assert read_blocks(message["blocks"]) == "Thu 1 Jan 09:16 KST · Thu 09:16 KST"  # the fallback comes first
 
 
 def test_a_form_with_long_labels_is_valid():
