@@ -97,6 +97,8 @@ class CalDav:
 
     async def _entries(self, owners: Sequence[str], span: Interval, zone: tzinfo) -> list[Entry]:
         """The calendars of last time are read while the list is checked, which saves a round trip."""
+        if not self._calendars:  # a process starts while they are being found
+            QUICK.prepare(objects)
         addresses = await self._addresses(owners)
 
         def reading(calendar: Collection) -> asyncio.Future[list[Entry]]:

@@ -7,6 +7,9 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import suppress
+from importlib import import_module
+from types import ModuleType
 from typing import ParamSpec, TypeVar
 
 from agent.errors import Temporary
@@ -22,9 +25,13 @@ class Pool:
         self._niceness = niceness
         self._executor: ProcessPoolExecutor | None = None
 
+    def prepare(self, module: ModuleType) -> None:
+        """Have a process load it, without waiting for that."""
+        with suppress(BrokenExecutor):
+            self._started().submit(_load, module.__name__)
+
     async def run(self, parse: Callable[_Rest, _Parsed], *given: _Rest.args, **named: _Rest.kwargs) -> _Parsed:
-        spawn = multiprocessing.get_context("spawn")  # a fork would copy the locks that other threads hold
-        executor = self._executor = self._executor or ProcessPoolExecutor(2, spawn, _settle, (self._niceness,))
+        executor = self._started()
         try:
             return await asyncio.wrap_future(executor.submit(parse, *given, **named))
         except BrokenExecutor:
@@ -32,9 +39,18 @@ class Pool:
                 self._executor = None
             raise Temporary("The process that reads calendars was ended.") from None
 
+    def _started(self) -> ProcessPoolExecutor:
+        spawn = multiprocessing.get_context("spawn")  # a fork would copy the locks that other threads hold
+        self._executor = self._executor or ProcessPoolExecutor(2, spawn, _settle, (self._niceness,))
+        return self._executor
+
 
 QUICK = Pool(niceness=2)
 SLOW = Pool(niceness=15)  # for large feeds, so that nothing else waits behind them
+
+
+def _load(module: str) -> None:
+    import_module(module)
 
 
 def _settle(niceness: int) -> None:

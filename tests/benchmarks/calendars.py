@@ -7,15 +7,18 @@ import time
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 from tabulate import tabulate
 
+from agent.calendars import web
 from bots.cli import logs
-from tests.behaviour.calendar_steps import LOCAL, ics, links, published
+from tests.behaviour.calendar_steps import LOCAL, ics, links, links_account, published
 from tests.behaviour.meeting_steps import asks
 from tests.fakes.google import FakeGoogle
 from tests.fakes.graph import FakeGraph
 from tests.fakes.model import FakeModel
+from tests.fakes.radicale import Radicale
 from tests.fakes.weather import FakeWeather
 from tests.teams.slack import SlackTeam
 from tests.world import ControlledClock, World, eventually
@@ -51,16 +54,36 @@ async def timed(world, step):
     return (time.perf_counter() - began) * 1000, result
 
 
+async def cards(world, name):
+    times, people = [], [f"<@U{who.upper()}>" for who in PEOPLE]
+    for _ in range(8):
+        took, (_, shown) = await timed(world, asks(world, "next week", when="next week", attendees=people))
+        assert ("Everyone is free" in shown.text) == (name != "no calendar"), shown.text
+        times.append(took)
+    return f"A card for 20 people, {name}", median(times[1:]), max(times)
+
+
 async def card(name, service):
     async with opened(service) as world:
-        times, people = [], [f"<@U{who.upper()}>" for who in PEOPLE]
         if service:
             service.delay = 0.2
-        for _ in range(8):
-            took, (_, shown) = await timed(world, asks(world, "next week", when="next week", attendees=people))
-            assert ("Everyone is free" in shown.text) == bool(service)
-            times.append(took)
-    return f"A card for 20 people, {name}", median(times[1:]), max(times)
+        return await cards(world, name)
+
+
+async def card_from_accounts():
+    """After a restart, so that the first card has to find each account's calendars."""
+
+    async def far_away(*arguments, request=web.request, **options):
+        await asyncio.sleep(0.2)
+        return await request(*arguments, **options)
+
+    async with opened() as world:
+        with Radicale(world.database.with_name("radicale")) as server:
+            for who in ("alex", *PEOPLE):
+                await links_account(world, who, server.account())
+            await world.restart()
+            with patch.object(web, "request", far_away):
+                return await cards(world, "CalDAV")
 
 
 async def turns_beside_a_feed():
@@ -86,6 +109,7 @@ async def turns_beside_a_feed():
 async def main():
     logs.configure(logging.ERROR)
     rows = [await card(name, service and service()) for name, service in SERVICES.items()]
+    rows.append(await card_from_accounts())
     print(tabulate(rows + await turns_beside_a_feed(), ["", "Median ms", "Slowest ms"], "github", floatfmt=".0f"))
 
 

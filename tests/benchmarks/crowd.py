@@ -178,7 +178,7 @@ def fill(location, size, action, meeting):
 
 
 def fill_event(tx, workspace, count):
-    sql = "select id from meetings where workspace = :workspace and title = 'Party'"
+    sql = "select id from meetings where workspace = :workspace and title like 'Party%'"
     meeting_id = tx.value(sql, workspace=workspace)
     for number in range(count):
         meetings.set_attendee(tx, meeting_id, f"joiner{number}", name(number), "yes")

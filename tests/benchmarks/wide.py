@@ -127,7 +127,7 @@ async def meetings(world, size, timed):
         with timed("A meeting is moved"):
             _, card = await asks(world, "move it to Friday", "change_meeting", thread=thread, when="Friday")
             await world.click("alex", card, "Confirm")
-    thread = await books(world, "Thursday 5pm", [], title="Party", capacity=1000)
+    thread = await books(world, "Thursday 5pm", [], title="Party, 1000 places")
     await run(world, crowd.fill_event, WORKSPACES[world.name][0], size.joiners)
     for number in ROUNDS:
         with timed(f"Joining an event of {SMALL.joiners} or {LARGE.joiners:,}"):
