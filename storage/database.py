@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -72,7 +73,7 @@ class Database:
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         self._parked: dict[str, _Job] = {}  # by the queue whose stirring each awaits
         self._stirred: set[str] = set()  # while nothing was parked
-        self._parking = threading.Lock()
+        self._parking, self._in_use = threading.Lock(), threading.Lock()
         self._is_closed = False
         self._thread = threading.Thread(target=self._serve, name="database", daemon=True)
         self._thread.start()
@@ -88,6 +89,17 @@ class Database:
     ) -> Returned:
         """Without waiting for other servers. Only for a `body` that is right whatever they commit meanwhile."""
         return await self._submit(lambda tx: body(tx, *args, **kwargs), alone=False)
+
+    async def glance(
+        self, body: Callable[Concatenate[Tx, Arguments], Returned], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Returned:
+        """For a `body` that only reads a few rows by key. An idle SQLite answers sooner than its thread would wake."""
+        if self.is_shared or not self._jobs.empty() or not self._in_use.acquire(blocking=False):
+            return await self.run(body, *args, **kwargs)
+        try:
+            return body(Tx(self._connection, self._now(), time.time(), set()), *args, **kwargs)
+        finally:
+            self._in_use.release()
 
     def when_stirred(self, queue: str, body: Callable[[Tx], Returned]) -> "asyncio.Future[Returned]":
         """Run `body` alongside, straight after whatever next stirs `queue`, or has done so since the last time."""
@@ -132,7 +144,8 @@ class Database:
                 continue
             group = [first]
             try:
-                self._transact(group)
+                with self._in_use:
+                    self._transact(group)
             except BaseException as error:
                 for job in group:
                     job.error = job.error or error

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import structlog
 
@@ -53,6 +54,20 @@ class _Use:
     problem: str = ""
 
 
+@dataclass(frozen=True)
+class _Estimate:
+    model: Model
+    request: Request
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return Tokens(_estimated_tokens(self.request), 0, _USUAL_OUTPUT)
+
+    @cached_property
+    def spend(self) -> Spend:
+        return _spend(self.model, self.tokens)
+
+
 @dataclass(slots=True)
 class Asker:
     agent: Agent
@@ -100,9 +115,9 @@ class Asker:
 
     async def _ask(self, model: Model, request: Request, progress: Progress | None) -> Reply:
         services, effort = self.agent.services, Effort()
-        estimate = Tokens(_estimated_tokens(request), 0, _USUAL_OUTPUT)
+        estimate = _Estimate(model, request)
         self.release()
-        self._reservation = await self.agent.meter.reserve(services, self.speaker, _spend(model, estimate))
+        self._reservation = await self.agent.meter.reserve(services, self.speaker, lambda: estimate.spend)
 
         async def attempt() -> Completion:
             if progress:
@@ -113,14 +128,14 @@ class Asker:
         try:
             completion = await with_retries(services.clock, attempt, effort)
         except asyncio.CancelledError:
-            self._unbilled.append(_Use(model, estimate, effort, "stopped"))
+            self._unbilled.append(_Use(model, estimate.tokens, effort, "stopped"))
             raise
         except (Temporary, ModelFailure) as error:
             failure = error if isinstance(error, ModelFailure) else ModelFailure("down", str(error))
-            tokens = estimate if failure.problem == "cut_off" else Tokens()
+            tokens = estimate.tokens if failure.problem == "cut_off" else Tokens()
             self._unbilled.append(_Use(model, tokens, effort, failure.problem))
             raise failure from None
-        self._unbilled.append(_Use(model, completion.tokens if completion.tokens.input else estimate, effort))
+        self._unbilled.append(_Use(model, completion.tokens if completion.tokens.input else estimate.tokens, effort))
         return completion.reply
 
     def _record(self, tx: Tx, trail: Trail, use: _Use) -> Spend:

@@ -81,7 +81,7 @@ def _is_asking(message: Message) -> bool:
 
 async def on_message(agent: Agent, claim: Claim[Heard]) -> None:
     services, message = agent.services, claim.item.message
-    cause, session, records = await services.db.run(_look_at, claim.item)
+    cause, session, records = await services.db.glance(_look_at, claim.item)
     if cause is None:
         said = prompt.heard(message, await _names(services, [message]), records.settings["zone"])
         await services.db.run(_overhear, claim.lease, message.place, said)
@@ -121,7 +121,7 @@ async def _take_in(
 
 async def on_news(agent: Agent, claim: Claim[News]) -> None:
     services, news = agent.services, claim.item
-    card = await services.db.run(_card_behind, news)
+    card = await services.db.glance(_card_behind, news)
     if card is None:  # what was asked has been erased, and its outcome must not bring it back
         await services.db.run(work.finish, claim.lease)
         return
@@ -208,7 +208,7 @@ async def _resume(
     def load(tx: Tx) -> tuple[Session, Records]:
         return Session.load(tx, place, ref, person, origin), records_of(tx, place, person)
 
-    session, records = await services.db.run(load)
+    session, records = await services.db.glance(load)
     return session, replace(await identify(services, place, person, records=records), say=Words(language))
 
 

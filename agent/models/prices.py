@@ -4,9 +4,13 @@ from genai_prices import Usage, calc_price
 
 from agent.models.protocol import Tokens
 
+_unlisted: set[tuple[str, str | None, str | None]] = set()  # the library remembers only what it finds
+
 
 def price(model_id: str, tokens: Tokens, *, provider: str | None = None, url: str | None = None) -> float | None:
     """US dollars, or None if unknown. A model on one's own server is not priced like its namesake at a vendor."""
+    if (model_id, provider, url) in _unlisted:
+        return None
     usage = Usage(
         input_tokens=tokens.input,
         cache_read_tokens=min(tokens.cached, tokens.input),
@@ -20,5 +24,6 @@ def price(model_id: str, tokens: Tokens, *, provider: str | None = None, url: st
             else calc_price(usage, model_id, provider_id=provider)
         )
     except LookupError:
+        _unlisted.add((model_id, provider, url))
         return None
     return float(found.total_price)

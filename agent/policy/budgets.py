@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from typing import Literal, get_args
@@ -88,7 +88,7 @@ def require_pace(services: Services, speaker: Speaker) -> None:
 @dataclass(eq=False, slots=True)
 class Reservation:
     person: str
-    estimate: Spend
+    estimate: Callable[[], Spend]  # seldom needed, and a price takes a while to work out
     released: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -98,13 +98,13 @@ class Meter:
     def __init__(self) -> None:
         self._held: defaultdict[str, set[Reservation]] = defaultdict(set)
 
-    async def reserve(self, services: Services, speaker: Speaker, estimate: Spend) -> Reservation:
+    async def reserve(self, services: Services, speaker: Speaker, estimate: Callable[[], Spend]) -> Reservation:
         """Refuses at a cap. If only calls under way would reach it, waits to see what they really cost."""
         workspace, person = speaker.place.workspace, speaker.person.id
         budgets = list(budgets_of(speaker.settings, person))
         while budgets:
             day = today(speaker.settings, services.clock.now())
-            spent = await services.db.run(totals, workspace, person, day)
+            spent = await services.db.glance(totals, workspace, person, day)
             if full := next((budget for budget in reversed(budgets) if budget.used(spent, day) >= 1), None):
                 if not full.person:  # a cap that was lowered is reached with no call to announce it
                     await services.db.run(_announce, speaker, full, day, "used_up")
@@ -123,7 +123,8 @@ class Meter:
 
     def _in_the_way(self, workspace: str, budget: Budget, used: float) -> list[Reservation]:
         held = [one for one in self._held[workspace] if budget.person in ("", one.person)]
-        return held if used + sum(budget.share(one.estimate.tokens, one.estimate.cost) for one in held) >= 1 else []
+        spends = (one.estimate() for one in held)
+        return held if used + sum(budget.share(one.tokens, one.cost) for one in spends) >= 1 else []
 
 
 def bill(tx: Tx, speaker: Speaker, spend: Spend, turns: int) -> None:

@@ -87,7 +87,7 @@ async def identify(
     records: Records | None = None,
 ) -> Speaker:
     """`fresh` asks the platform again, for a decision that must not rest on rights that were since removed."""
-    records = records or await services.db.run(records_of, place, person_id)
+    records = records or await services.db.glance(records_of, place, person_id)
     person = await services.person(place, person_id, fresh) or Person(person_id, person_id, standing="outsider")
     roles = await roles_of(services, place, person, records.grants)
     return Speaker(

@@ -25,7 +25,7 @@ log = structlog.get_logger()
 async def deliver(services: Services, claim: Claim[Post]) -> None:
     post = claim.item
     try:
-        known = await services.db.run_alongside(outbox.sent_as, post.key)
+        known = await services.db.glance(outbox.sent_as, post.key)
         sent = await _show(services, claim, known)
     except (PlatformRefusal, Temporary) as error:
         is_hopeless = isinstance(post.content, File) and claim.lease.attempt >= FEW_ATTEMPTS

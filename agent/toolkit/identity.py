@@ -35,7 +35,7 @@ class Addresses:
 
     async def _of(self, speaker: Speaker) -> str:
         """Never one that an admin set, or an admin could read anyone's records by taking their address."""
-        stored = await self.db.run(calendars.address, speaker.place.workspace, speaker.person.id)
+        stored = await self.db.glance(calendars.address, speaker.place.workspace, speaker.person.id)
         if stored and stored["proved"]:
             return str(stored["address"])
         # Whoever runs another organisation can give its people any address.

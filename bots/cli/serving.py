@@ -41,6 +41,7 @@ async def serve(settings: Settings) -> None:
         with suppress(NotImplementedError):  # Windows has only Ctrl-C
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, told_to_stop.set)
         gc.freeze()  # what start-up loaded lives for good, and need not be scanned again
+        gc.set_threshold(10_000)  # most of what a turn allocates is then gone before a collection looks at it
         log.info("ready", platforms=[one.name for one in platforms], models=list(moim.agent.models))
         if not moim.agent.models:
             log.warning("no model is set up: messages get no answer, and /moim meet still books meetings")

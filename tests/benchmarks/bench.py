@@ -32,9 +32,10 @@ def reply_to(request):
 class Bench:
     def __init__(self, team, model, server):
         self.team, self.model, self.server = team, model, server
-        self._channels, self._speakers = itertools.count(), itertools.cycle(PEOPLE)
+        self._channels, self.speakers = itertools.count(), itertools.cycle(PEOPLE[:5])
         for handle in PEOPLE:
             team.add_member(Member(handle, f"Person {handle}"))
+        team.add_channel("busy", PEOPLE)
         model.piece_size, model.default = len("word00 "), reply_to
 
     def cpu_ms(self):
@@ -44,14 +45,18 @@ class Bench:
         status = Path(f"/proc/{self.server.process.pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
+    def bring_everyone(self):
+        """Five people would soon meet their rate limit."""
+        self.speakers = itertools.cycle(PEOPLE)
+
     def someone(self):
         """The next person, and a new channel of theirs."""
-        who, channel = next(self._speakers), f"c{next(self._channels)}"
+        who, channel = next(self.speakers), f"c{next(self._channels)}"
         self.team.add_channel(channel, [who])
         return who, channel
 
-    async def turn(self, thread=None):
-        (who, channel), fake = self.someone(), self.team.fake
+    async def turn(self, thread=None, where=None):
+        (who, channel), fake = where or (next(self.speakers), "busy"), self.team.fake
         since = fake.stamp()
         thread = await self.team.say(who, REQUEST, thread=thread, channel=channel)
         posts = fake.channels[fake.posts[thread].channel].posts

@@ -55,6 +55,7 @@ async def history():
             figures[name] = await on.timed(turns)
         assert on.team.fake.called("chat.startStream")
         on.model.piece_delay = 0
+        on.bring_everyone()
         thread = await on.turn()
         # A summary saws the cost up and down, so the later figures each span at least one.
         spans = [await on.timed(turns, thread) for turns in (14, 11, 49, 50, 825, 100)]
@@ -64,7 +65,7 @@ async def history():
 
 async def concurrent():
     async def chat():
-        thread = await on.turn()
+        thread = await on.turn(where=on.someone())
         for _ in range(2):
             await on.turn(thread)
 
@@ -74,6 +75,7 @@ async def concurrent():
 
     async with bench() as on:
         await on.keep_only_small_tools()
+        on.bring_everyone()
         on.model.default = after_a_pause
         before = on.cpu_ms()
         await asyncio.gather(*(chat() for _ in range(100)))
@@ -101,6 +103,7 @@ async def waits():
 
     async with bench() as on:
         team, fake, on.model.default = on.team, on.team.fake, book
+        on.bring_everyone()
 
         def shown_with(button):
             return fake.until(lambda: next((one for one in team.thread(thread) if button in one.buttons), None))
@@ -126,6 +129,7 @@ async def burst():
     async with bench() as on:
         team, fake = on.team, on.team.fake
         await on.turn()
+        on.bring_everyone()
         places = [(team.id(who), team.channel_id(channel)) for who, channel in (on.someone() for _ in range(1000))]
         envelopes = [one for place in places for one in fake.say(*place, f"<@{MOIM}> {REQUEST}")[1]]
 
