@@ -1,5 +1,6 @@
 """From words to the facts they state: grammar.lark, and the meaning of each of its rules."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, reduce
@@ -75,7 +76,17 @@ def _parse(words: Sequence[Word], start: str) -> Any:
 @cache
 def _parser(start: str) -> Lark:
     grammar = Path(__file__).with_name("grammar.lark").read_text("utf-8")
-    return Lark(grammar, start=start, parser="lalr", lexer="basic", transformer=_Meaning(), maybe_placeholders=False)
+    # Beside the bytecode, where it can be written. Lark's usual place is the shared temporary folder, and it unpickles.
+    tables = str(Path(__file__).with_name("__pycache__") / f"grammar.{start}.{sys.implementation.cache_tag}.tables")
+    return Lark(
+        grammar,
+        start=start,
+        parser="lalr",
+        lexer="basic",
+        transformer=_Meaning(),
+        maybe_placeholders=False,
+        cache=tables,
+    )
 
 
 def _token(word: Word) -> Token:

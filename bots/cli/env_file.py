@@ -27,7 +27,10 @@ _ASSIGNMENT = re.compile(
 
 def load() -> None:
     """Into the environment, where a team's tools look too. What is there already wins."""
-    dotenv.load_dotenv(stream=io.StringIO(_text(), newline=None))
+    try:
+        dotenv.load_dotenv(stream=io.StringIO(_text(), newline=None))
+    except UnicodeEncodeError:
+        raise StartupError(".env: holds characters that this locale lacks. Set PYTHONUTF8=1 in the shell.") from None
 
 
 def values() -> dict[str, str]:

@@ -1,5 +1,7 @@
 """The `moim` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -70,6 +72,9 @@ def when(text: str, now: str | None, tz: str | None, as_json: bool) -> None:
 
     With - for TEXT, map JSON Lines of {"text", "now", "tz"} to one result a line.
     """
+    if text != "-":  # for one phrase, looking for garbage on the way and at exit takes a quarter of the time
+        gc.disable()
+        atexit.register(gc.freeze)
     from bots.cli import phrases
 
     if text == "-":

@@ -1,6 +1,7 @@
 """The `moim` command with no platform."""
 
 import json
+import re
 
 from tests.installed import run
 
@@ -51,5 +52,14 @@ def test_when_maps_json_lines_and_a_bad_line_spoils_only_itself(tmp_path):
 
 
 def test_output_is_utf8_whatever_the_locale(tmp_path):
-    shown = run(tmp_path, lines=["/moim meet 회의 내일 3시"], LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
-    assert "[1] 확인" in shown.stdout
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "[1] 확인" in run(tmp_path, lines=["/moim meet 회의 내일 3시"], **ascii_only).stdout
+    (tmp_path / ".env").write_bytes("SHOP=가게".encode())
+    assert "Set PYTHONUTF8=1" in run(tmp_path, **ascii_only).stderr
+
+
+def test_help_and_when_load_no_sdk(tmp_path):
+    for arguments in ["--help"], ["when", "next week, not Friday"]:
+        loaded = set(re.findall(r"\| +(\w+)$", run(tmp_path, *arguments, PYTHONPROFILEIMPORTTIME="1").stderr, re.M))
+        assert "click" in loaded
+        assert loaded.isdisjoint({"aiohttp", "asyncio", "discord", "openai", "pydantic", "slack_sdk", "sqlite_utils"})
