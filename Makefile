@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: lint test-sqlite test-postgresql run setup doctor support-desk test test-installs faults upgrade-fixture bench
+.PHONY: lint test-sqlite test-postgresql run setup doctor support-desk test test-installs faults upgrade-fixture picture bench
 
 run: .venv/.run
 	@$(BIN)/moim
@@ -41,6 +41,9 @@ faults: .venv/.dev
 
 upgrade-fixture: .venv/.dev
 	$(BIN)/pytest -q --keep-dump tests/storage/test_upgrades.py::test_a_dump_is_made
+
+picture: .venv/.dev
+	$(BIN)/python -m tests.picture
 
 bench: .venv/.dev
 	$(BIN)/python -m tests.benchmarks.phrases

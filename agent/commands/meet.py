@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from agent.actions.action import Request
 from agent.actions.proposing import prepare, propose
 from agent.chat.cards import INPUT_CHARACTERS, Card, Form, Input, Rejection, note
-from agent.chat.events import PERSON_MENTION, Invocation
+from agent.chat.events import PERSON_MENTION, Invocation, Place
 from agent.chat.forms import reject
 from agent.commands.command import EVERYONE_ROOT, Command, Run, form_id, option
 from agent.errors import PlatformRefusal, Refusal, ToolError
@@ -61,14 +61,7 @@ async def _propose(run: Run, line: Asked, under: str = "") -> Card | Rejection:
     """`under` is the message whose thread the card is to start."""
     services, speaker = run.services, run.speaker
     require_pace(services, speaker)
-    try:
-        await services.audience(speaker.place, [speaker.person.id])
-    except PlatformRefusal:
-        raise Refusal(run.say("command.not_in_channel")) from None
-    if under:
-        speaker = replace(speaker, place=replace(speaker.place, thread=under))
-    if run.tools[_TOOL].is_confidential(speaker):
-        speaker = replace(speaker, place=speaker.place.aside(speaker.person.id))
+    speaker = replace(speaker, place=await _place_for_card(run, under))
     title = line.title or speaker.say_aloud("meeting.untitled")
     arguments = {name: value for name, value in asdict(replace(line, title=title)).items() if value or value == 0}
     try:
@@ -76,7 +69,20 @@ async def _propose(run: Run, line: Asked, under: str = "") -> Card | Rejection:
     except ToolError as error:
         return await services.db.run(reject, run.event, _form(run, line, under), str(error), error.argument, run.say)
     _, is_new = await services.db.run(propose, proposal, speaker, run.trail.ref, by_model=False)
-    return note(run.say("command.card_posted" if is_new else "action.same_card"))
+    told = "command.card_posted" if speaker.place.person == run.speaker.place.person else "command.card_by_dm"
+    return note(run.say(told if is_new else "action.same_card"))
+
+
+async def _place_for_card(run: Run, under: str) -> Place:
+    here, person = run.speaker.place, run.speaker.person.id
+    place = replace(here, thread=under or here.thread)
+    try:
+        await run.services.audience(here, [person])
+    except PlatformRefusal:
+        if not place.thread:
+            raise Refusal(run.say("command.not_in_channel")) from None
+        return place.aside(person)  # a message's menu is offered everywhere, even in a DM between two people
+    return place.aside(person) if run.tools[_TOOL].is_confidential(run.speaker) else place
 
 
 def _form(run: Run, line: Asked, under: str = "") -> Form:

@@ -22,7 +22,7 @@ from agent.scheduling.slots import Attendee, BeyondLimit, Slot, best_slots, judg
 
 OFFERS = 3
 
-_SQUARES = {"all": "🟩", "perhaps": "🟦", "most": "🟨", "few": "🟧", "none": "🟥", "outside": "⬜"}
+_SQUARES = {"offered": "⭐", "all": "🟩", "perhaps": "🟦", "most": "🟨", "few": "🟧", "none": "🟥", "outside": "⬜"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,13 +100,14 @@ def overview(found: Found, names: Mapping[str, str], say: Words, zone: str) -> I
         stars = {(start.date(), start.hour) for start in starts}
         rows = [
             "".join(
-                "⭐" if (day, at) in stars else _SQUARES[cell] for at, cell in zip(found.grid.hours, cells, strict=True)
+                _SQUARES["offered" if (day, at) in stars else cell]
+                for at, cell in zip(found.grid.hours, cells, strict=True)
             )
             + f" {times.day(datetime.combine(day, time()), say, year=False)}"
             for day, cells in found.grid.rows
         ]
-        legend = say("search.legend_unknown" if found.grid.unknown else "search.legend")
-        legend = f"{say('search.offered')} {legend}" if "⭐" in "".join(rows) else legend
+        drawn = (cell for cell, square in _SQUARES.items() if cell != "outside" and square in "".join(rows))
+        legend = "  ".join(f"{_SQUARES[cell]} {say(f'search.cell_{cell}')}" for cell in drawn)
         hours = say("search.grid", first=found.grid.hours[0], last=found.grid.hours[-1] + 1)
         yield Field(hours, ("\n".join((*rows, legend)),))
 

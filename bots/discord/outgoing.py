@@ -124,11 +124,15 @@ def _permissions_for(rendered: render.Rendered) -> list[str]:
     return [permission for permission, parts in needed.items() if parts]
 
 
+def _words(embed: discord.Embed) -> tuple[str | None, ...]:
+    return embed.title, embed.description, embed.footer.text
+
+
 def _shows(message: discord.Message, rendered: render.Rendered) -> bool:
     rows = (row for row in message.components if isinstance(row, discord.ActionRow))
     return (
         message.content == rendered["content"]
-        and [(e.title, e.description) for e in message.embeds] == [(e.title, e.description) for e in rendered["embeds"]]
+        and list(map(_words, message.embeds)) == list(map(_words, rendered["embeds"]))
         and [control.custom_id for row in rows for control in row.children]
         == [getattr(control, "custom_id", None) for control in rendered["view"].children]
         and len(message.attachments) == len(rendered["files"])

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypedDict, assert_never
 
 import discord
@@ -37,9 +38,11 @@ PLACEHOLDER_LIMIT = 150
 CHOICE_LIMIT = 100
 MODAL_LABEL_LIMIT = 45
 HINT_LIMIT = 100
+FOOTER_LIMIT = 2048
 PINGS_LIMIT = 80  # as many mentions as fit in one message
 
 _BLANK = "\N{ZERO WIDTH SPACE}"  # Discord refuses an empty message
+_SHORT_LABEL, _PHONE_LINE = 14, 36  # characters
 _DAY = 24 * 3600
 _COLOURS = {"plain": None, "waiting": 0xF0B232, "good": 0x23A55A, "bad": 0xDA373C}
 _STYLES = {
@@ -106,11 +109,17 @@ def _card(card: Card) -> Rendered:
     if not card.title and not card.fields and size(body) <= CONTENT_LIMIT:
         return _message(body, card=card)  # a mere note, which then gets through without Embed Links
     title = shorten(escape(card.title), TITLE_LIMIT)
-    if size(title + body) > EMBEDS_LIMIT:
+    footer = " ".join(card.footer.split()) if size(card.footer) <= FOOTER_LIMIT else ""
+    if footer:  # an embed has a place for it
+        card = replace(card, footer="")
+        body = _body(card, _span)
+    if size(title + body + footer) > EMBEDS_LIMIT:
         body = _body(card, lambda span: escape(plain((span,))))
     parts = pieces(body, DESCRIPTION_LIMIT) or [""]
     embeds = [discord.Embed(description=part or None, colour=_COLOURS[card.tone]) for part in parts]
     embeds[0].title = title or None
+    if footer:
+        embeds[-1].set_footer(text=footer)
     return _message(embeds=embeds, card=card)
 
 
@@ -128,10 +137,11 @@ def _body(card: Card, show: Callable[[Span], str]) -> str:
 
 
 def _label(field: Field) -> str:
-    """Beside its value, which halves a card's height, unless that is a block of lines."""
+    """Beside its value, which halves a card's height, unless either is long enough to need the room."""
     if not (label := escape(shorten(field.label, TITLE_LIMIT))):
         return ""
-    return f"**{label}**\n" if "\n" in plain(field.value[:1]) else f"**{label}:** "
+    is_long = len(field.label) > _SHORT_LABEL and len(field.label + plain(field.value)) > _PHONE_LINE
+    return f"**{label}**\n" if is_long or "\n" in plain(field.value[:1]) else f"**{label}:** "
 
 
 def _span(span: Span) -> str:

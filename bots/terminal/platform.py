@@ -64,7 +64,7 @@ class Terminal:
                 self.thread = place
 
     def tell(self, text: str) -> None:
-        self.console.print(render.text(text, "dim"), soft_wrap=True)
+        self.console.print(render.text(text, "dim"), soft_wrap=not self.console.is_terminal)
 
     def show(self, place: Place, content: Content, message_id: str, only_for: str = "") -> Sent:
         self.screen.pop(message_id, None)

@@ -129,6 +129,16 @@ async def test_a_messages_menu_fills_the_form_and_the_card_lands_in_its_thread(c
     assert (chat.booked(), chat.channel(), chat.model.requests) == ([("launch review", "03-02 16:00")], [], [])
 
 
+async def test_from_a_dm_between_two_people_the_card_goes_to_moims(slack):
+    between = slack.fake.add_channel("DTWO", ["UALEX", "UMINJI"], kind="im", with_moim=False)
+    message, _ = slack.fake.say("UMINJI", between, "내일 오후 3시에 디자인 리뷰 할까요?")
+    form = await slack.act_on("alex", message, SCHEDULE)
+    assert (form.values["title"], form.values["attendees"]) == ("디자인 리뷰", ["minji"])
+    assert "DM" in (await slack.submit("alex", form)).text
+    await slack.click("alex", *slack.dms("alex"), "확인")
+    assert slack.booked() == [("디자인 리뷰", "03-02 15:00")]
+
+
 async def test_a_time_in_someone_elses_older_message_keeps_its_meaning(slack):
     meanings = {
         "sync in 3 days at 10am?": "2027-03-04 18:00",

@@ -89,7 +89,7 @@ async def test_an_event_that_was_made_though_its_answer_never_came_is_not_made_a
 async def test_a_service_that_is_down_is_unknown_and_gets_the_event_later(slack, service, mail):
     service.fail(503, times=1000)
     thread, card = await asks(slack, "find a time tomorrow", when="tomorrow", attendees=["Minji"])
-    assert "Calendar unknown: everyone's" in card.text
+    assert "Calendar unknown: for everyone" in card.text
     await slack.click("alex", card, "Confirm")
     assert "still trying" in receipt(slack, thread).text
     service._failures.clear()

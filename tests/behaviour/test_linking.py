@@ -66,7 +66,7 @@ async def test_a_feed_that_breaks_or_goes_stale_is_unknown_and_its_owner_is_told
     for _ in range(3):
         await slack.later(hours * HOUR)
     assert [told in shown.text for shown in slack.dms("minji")] == [True]
-    assert "Calendar unknown: everyone's" in (await search(slack))[1].text
+    assert "Calendar unknown: for everyone" in (await search(slack))[1].text
     feed.status = 200
     await slack.later(15 * 60)
     assert "Calendar unknown: Alex Kim" in (await search(slack))[1].text

@@ -273,6 +273,7 @@ class DiscordTeam:
             streamed=len(post.versions) > 1 and not (first["embeds"] or first["components"]),
             unfurls=any(rules.unfurls(version["content"], version["flags"]) for version in post.versions),
         )
+        shown.text += "".join(f"\n{embed['footer']['text']}" for embed in post.embeds if "footer" in embed)
         shown.links = dict(re.findall(r"(?<!\\)\[([^]]+)\]\(<(\S+)>\)", "\n".join(embedded)))
         for control in rules.controls(post.body):
             if control["type"] == rules.BUTTON:

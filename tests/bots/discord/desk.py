@@ -10,7 +10,7 @@ def described(text):
 
 USAGES = (
     Usage("moim", "help", described("Help")),
-    Usage("moim", "meet", described("Meet"), (Option("text", described("What")),)),
+    Usage("moim", "meet", described("Meet"), (Option("text", described("What")),), on_message=described("Meet up")),
     Usage(
         "moim",
         "me",

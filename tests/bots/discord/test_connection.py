@@ -92,7 +92,7 @@ async def test_commands_are_written_only_when_they_change(stage):
     assert stage.fake.interactions.command_writes == 1
     stage.desk.usages = USAGES[:2]
     await stage.start()
-    assert (stage.fake.interactions.command_writes, list(stage.fake.interactions.commands)) == (2, ["moim"])
+    assert (stage.fake.interactions.command_writes, list(stage.fake.interactions.commands)) == (2, ["moim", "Meet up"])
 
 
 async def test_mentions_work_when_the_commands_cannot_be_synced(build):

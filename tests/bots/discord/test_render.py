@@ -27,7 +27,8 @@ def visible(payload):
     """With the markup undone and no white space, since a split may fall anywhere."""
     texts = [payload["content"], *(e.get(part, "") for e in payload["embeds"] for part in ("title", "description"))]
     markup = r"<(https?://[^\s>]+)>|\\(.)|:?\*\*|^-# "
-    return "".join("".join(re.sub(markup, r"\1\2", text, flags=re.MULTILINE) for text in texts).split())
+    texts = [re.sub(markup, r"\1\2", text, flags=re.MULTILINE) for text in texts]
+    return "".join("".join(texts + [e["footer"]["text"] for e in payload["embeds"] if "footer" in e]).split())
 
 
 @pytest.mark.parametrize(
@@ -50,13 +51,12 @@ def test_a_card_keeps_its_order_and_shows_times_twice():
     when = Moment(1_799_128_800, 1_799_130_600, "Tue 5 Jan, 15:00–15:30 KST", "Tue 15:00 KST")
     card = Card("Review", (Field("When", (when,)), Field("Who", (Mention("1", "Min_ji"),))), (("Free",),), footer="Ref")
     [embed] = wire(card)["embeds"]
-    assert embed["title"] == "Review"
+    assert (embed["title"], embed["footer"]) == ("Review", {"text": "Ref"})
     assert embed["description"].splitlines() == [
         "**When:** <t:1799128800:F> – <t:1799130600:t> (Tue 15:00 KST)",
         "**Who:** Min\\_ji",
         "",
         "Free",
-        "-# Ref",
     ]
 
 

@@ -79,6 +79,15 @@ async def test_commands_are_synced_for_everyone_and_answered_privately():
         assert [choice["value"] for choice in choices] == ["Europe/Berlin"]
 
 
+async def test_a_messages_menu_gives_its_text_even_without_the_content_intent():
+    async with simulated(has_intents=False) as sim:
+        sim.desk.reply = CARD
+        message = await sim.minji.send(sim.general, "lunch on Friday?")
+        await sim.alex.context_menu(sim.general, "Meet up", message)
+        chosen = sim.desk.events[-1]
+        assert (chosen.text, chosen.about.author, chosen.about.text) == ("meet", str(sim.minji.id), "lunch on Friday?")
+
+
 async def test_the_largest_content_passes_and_a_longer_answer_does_not():
     picker = Picker("p", "x" * 200, tuple(Choice(str(n), "x" * 200) for n in range(cards.PICKER_CHOICES)))
     buttons = tuple(Button(str(n), "x" * 200) for n in range(cards.CARD_BUTTONS))
