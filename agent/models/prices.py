@@ -1,16 +1,19 @@
 """What a call costs, from the price list that genai-prices ships. It is never fetched."""
 
-from genai_prices import Usage, calc_price
+import re
 
 from agent.models.protocol import Tokens
 
+_OWN_SERVER = re.compile(r"https?://([\d.]+|[\w-]+)(:|/|$)")  # an address, or a name without a domain
 _unlisted: set[tuple[str, str | None, str | None]] = set()  # the library remembers only what it finds
 
 
 def price(model_id: str, tokens: Tokens, *, provider: str | None = None, url: str | None = None) -> float | None:
     """US dollars, or None if unknown. A model on one's own server is not priced like its namesake at a vendor."""
-    if (model_id, provider, url) in _unlisted:
+    if (model_id, provider, url) in _unlisted or _OWN_SERVER.match(url or ""):
         return None
+    from genai_prices import Usage, calc_price  # the list takes 6 MB
+
     usage = Usage(
         input_tokens=tokens.input,
         cache_read_tokens=min(tokens.cached, tokens.input),

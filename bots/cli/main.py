@@ -218,6 +218,8 @@ main.add_command(calendar)
 def _run(in_terminal: bool) -> None:
     import asyncio
 
+    _import_without("structlog", "rich")  # which it wants for a kind of traceback that Moim never draws
+
     with _reporting_problems():
         settings = _settings()
         from bots.cli import serving
@@ -226,6 +228,13 @@ def _run(in_terminal: bool) -> None:
             asyncio.run(serving.chat(settings))
         else:
             serving.run(settings)
+
+
+def _import_without(module: str, optional: str) -> None:
+    if optional not in sys.modules:
+        sys.modules[optional] = None  # type: ignore[assignment]
+        __import__(module)
+        del sys.modules[optional]
 
 
 @contextmanager

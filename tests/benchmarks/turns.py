@@ -15,9 +15,10 @@ from statistics import fmean, median, quantiles
 from tabulate import tabulate
 
 from tests import installed
-from tests.benchmarks.bench import ANSWER, REQUEST, bench, reply_to
+from tests.benchmarks.bench import ANSWER, PEOPLE, REQUEST, bench, reply_to
 from tests.fakes.model import call, held
 from tests.fakes.slack_workspace import MOIM
+from tests.world import eventually
 
 ROWS = {
     "ms_h0": "CPU ms a turn, new thread",
@@ -99,7 +100,9 @@ async def waits():
 
     def book(request):
         asked_at.append(time.monotonic())
-        return call("schedule_meeting", title="Review", when="tomorrow 3pm") if len(asked_at) % 2 else "NO_REPLY"
+        return (
+            call("schedule_meeting", title="Review", when="tomorrow 3pm") if len(request.messages) == 1 else "NO_REPLY"
+        )
 
     async with bench() as on:
         team, fake, on.model.default = on.team, on.team.fake, book
@@ -120,7 +123,8 @@ async def waits():
             await shown_with("Undo")
             to_receipt.append(time.monotonic() - began)
             calls["calls_to_receipt"] = max(calls["calls_to_receipt"], len(asked_at) - asked)
-            await asyncio.sleep(0.1)  # the invitation follows, and the model hears the outcome
+            await eventually(lambda: len(asked_at) > asked)  # noqa: B023  # the model hears the outcome
+            await asyncio.sleep(0.1)
     p95 = {"ms_to_model": to_model, "ms_to_receipt": to_receipt}
     return calls | {name: 1000 * quantiles(seconds, n=20)[-1] for name, seconds in p95.items()}
 
@@ -129,17 +133,17 @@ async def burst():
     async with bench() as on:
         team, fake = on.team, on.team.fake
         await on.turn()
-        on.bring_everyone()
-        places = [(team.id(who), team.channel_id(channel)) for who, channel in (on.someone() for _ in range(1000))]
-        envelopes = [one for place in places for one in fake.say(*place, f"<@{MOIM}> {REQUEST}")[1]]
+        room = team.channel_id("busy")
+        sent = dict(fake.say(team.id(who), room, f"<@{MOIM}> {REQUEST}") for who in PEOPLE * 10)
 
         def answered():
-            return sum([post.text.strip() for post in fake.from_moim(room)] == [ANSWER.strip()] for _, room in places)
+            return len({post.thread for post in fake.from_moim(room) if post.text.strip() == ANSWER.strip()} & {*sent})
 
         deadline = time.monotonic() + 180
-        while answered() < len(places) and time.monotonic() < deadline:  # noqa: ASYNC110
+        while answered() < len(sent) and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(2)
-        return {"burst_answered": answered(), "burst_ack_ms": 1000 * max(one.ack_seconds for one in envelopes)}
+        slowest = max(one.ack_seconds for envelopes in sent.values() for one in envelopes)
+        return {"burst_answered": answered(), "burst_ack_ms": 1000 * slowest}
 
 
 async def start():
