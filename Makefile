@@ -35,9 +35,12 @@ test-installs: .venv/.dev
 	$(BIN)/python -m tests.installs
 
 faults: .venv/.dev
+	$(BIN)/python -m tests.faults takeover
 	$(BIN)/python -m tests.faults boundaries
+	$(BIN)/python -m tests.faults boundaries --discord --postgresql
 	$(BIN)/python -m tests.faults sqlite
 	$(BIN)/python -m tests.faults replicas
+	$(BIN)/python -m tests.faults replicas --discord --turns 1000
 
 upgrade-fixture: .venv/.dev
 	$(BIN)/pytest -q --keep-dump tests/storage/test_upgrades.py::test_a_dump_is_made

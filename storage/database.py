@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -71,6 +72,7 @@ class Database:
         self._connection = connect(location, as_server)
         self.is_shared = self._connection.is_shared
         self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._urgent: deque[_Job] = deque()
         self._parked: dict[str, _Job] = {}  # by the queue whose stirring each awaits
         self._stirred: set[str] = set()  # while nothing was parked
         self._parking, self._in_use = threading.Lock(), threading.Lock()
@@ -89,6 +91,14 @@ class Database:
     ) -> Returned:
         """Without waiting for other servers. Only for a `body` that is right whatever they commit meanwhile."""
         return await self._submit(lambda tx: body(tx, *args, **kwargs), alone=False)
+
+    async def run_next(self, body: Callable[[Tx], Returned]) -> Returned:
+        """Ahead of all that wait, however long their line has grown."""
+        job = _Job(body, True, asyncio.get_running_loop().create_future())
+        self._urgent.append(job)
+        self._submit(lambda tx: None, alone=False).cancel()  # only to wake the thread
+        returned: Returned = await job.future
+        return returned
 
     async def glance(
         self, body: Callable[Concatenate[Tx, Arguments], Returned], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -139,7 +149,7 @@ class Database:
         return job.future
 
     def _serve(self) -> None:
-        while first := self._jobs.get():
+        while first := self._urgent.popleft() if self._urgent else self._jobs.get():
             if first.future.cancelled():
                 continue
             group = [first]

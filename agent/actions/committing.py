@@ -80,6 +80,8 @@ class Committer:
     def _record_intent(self, tx: Tx, claim: Claim[Job], action: Action, tool: Tool | None) -> int:
         """How often the effect has been started, this time included; or 0, having settled that it must not be."""
         work.hold(tx, claim.lease)
+        if claim.lease.fence > 1 and not _running(tx, claim):
+            return 0
         if settings_at(tx, action.place).is_paused:
             work.postpone(tx, claim.lease, PAUSE_CHECKED_EVERY)
             return 0

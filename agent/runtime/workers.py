@@ -129,7 +129,7 @@ class Workers:
             # After a gap the database may have been away for everyone, so the others get a moment to renew too.
             was_away = began > limiter.sure_until
             try:
-                lost = await self._db.run(_renew, self._leases(), take_lapsed=not was_away)
+                lost = await self._db.run_next(partial(_renew, leases=self._leases(), take_lapsed=not was_away))
             except Exception as error:
                 log.warning("cannot renew leases", reason=str(error))
             else:

@@ -17,11 +17,12 @@ _FORKS.set_forkserver_preload(["tests.faults.preloaded"])
 
 
 class Replica:
-    def __init__(self, folder, name, environment, fuse, without=""):
+    def __init__(self, folder, name, environment, fuse, options, on_kill):
         self.log = folder / f"{name}.log"
         self.ends = Counter()  # by exit code
-        self.ready = asyncio.Event()
-        self._arguments = lambda: (folder, environment, self.log, fuse(), without)
+        self.crashes = 0  # failures of its own, once it was ready
+        self.ready, self.on_kill = asyncio.Event(), [on_kill]
+        self._arguments = lambda: (folder, environment, self.log, fuse(), *options)
         self.open()
 
     def open(self):
@@ -44,18 +45,21 @@ class Replica:
     async def _supervise(self):
         while True:
             self.log.touch()
-            with self.log.open() as log:
+            with self.log.open(errors="replace") as log:
                 log.seek(0, os.SEEK_END)
                 process = _FORKS.Process(target=child.serve, args=self._arguments())
                 process.start()
                 self.pid = process.pid
                 try:
                     await self._watch(process, log)
+                    self.crashes += self.ready.is_set() and process.exitcode > 0
                 finally:
                     self.ready.clear()
                     process.kill()
                     process.join()
             self.ends[process.exitcode] += 1
+            for note in self.on_kill if process.exitcode < 0 else ():
+                note()
             process.close()
 
     async def _watch(self, process, log):

@@ -23,7 +23,7 @@ async def replicas(cluster):
 
 
 def count_up(tx):
-    count = next((int(value) for _, _, value in workspaces.settings(tx, "w", "")), 0) + 1
+    count = next((int(value) for *_, value in workspaces.settings(tx, "w", "")), 0) + 1
     workspaces.set_setting(tx, "w", "", "count", str(count))
     return count
 
@@ -31,6 +31,15 @@ def count_up(tx):
 async def test_reading_and_then_writing_loses_nothing(replicas):
     counts = await asyncio.gather(*(db.run(count_up) for db in replicas * 50))
     assert sorted(counts) == list(range(1, 151))
+
+
+async def test_leases_are_renewed_ahead_of_a_backlog(replicas):
+    db, (inside, go_on) = replicas[0], (threading.Event(), threading.Event())
+    busy = asyncio.ensure_future(db.run(lambda tx: inside.set() or go_on.wait()))
+    await eventually(inside.is_set)
+    counts = asyncio.gather(db.run(count_up), db.run(count_up), db.run_next(count_up))
+    asyncio.get_running_loop().call_soon(go_on.set)
+    assert (await busy, await counts) == (True, [2, 3, 1])
 
 
 async def test_one_that_freezes_in_a_transaction_holds_nobody_up_and_commits_nothing(replicas):
