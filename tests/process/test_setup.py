@@ -107,12 +107,13 @@ async def test_the_operators_hours_hold_until_an_admin_sets_others(terminal):
         )
 
     await terminal.restart(MOIM_HOURS="7pm-11pm", MOIM_DAYS="매일", MOIM_COUNTRY="none")
-    assert "19:00-23:00 · default" in (await terminal.command("dana", "/moim-admin show")).text
+    shown = (await terminal.command("dana", "/moim-admin show")).text
+    assert ("19:00-23:00 · default" in shown, "Mon-Fri" in shown) == (True, False)
     assert "10:00 PM" in await proposed("games")
     await terminal.command("dana", "/moim-admin set hours 9-18")
     assert "10:00 AM" in await proposed("brunch")
     await terminal.restart(MOIM_DAYS="")
-    assert "Thu, Fri · default" in (await terminal.command("dana", "/moim-admin show")).text
+    assert "Mon-Fri · default" in (await terminal.command("dana", "/moim-admin show")).text
 
 
 @pytest.mark.parametrize(
