@@ -43,6 +43,22 @@ def attendees(tx: Tx, meeting_id: str) -> list[Row]:
     return tx.rows("select person, name, reply from attendees where meeting = :id order by id", id=meeting_id)
 
 
+def reply_of(tx: Tx, meeting_id: str, person: str) -> str | None:
+    reply: str | None = tx.value(
+        "select reply from attendees where meeting = :id and person = :person", id=meeting_id, person=person
+    )
+    return reply
+
+
+def count_replies(tx: Tx, meeting_id: str, reply: str) -> int:
+    """Of people, not of rooms."""
+    count: int = tx.value(
+        "select count(*) from attendees where meeting = :id and reply = :reply and person not like 'room:%'",
+        id=meeting_id, reply=reply,
+    )  # fmt: skip
+    return count
+
+
 def set_attendee(tx: Tx, meeting_id: str, person: str, name: str, reply: str) -> None:
     tx.change(
         """insert into attendees (meeting, workspace, person, name, reply, ends_at)

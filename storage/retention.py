@@ -15,14 +15,14 @@ _WORDS = (
     "update sessions set summary = '' where workspace = :workspace and summary <> '' and summary_at < :before",
     *(
         f"""delete from {table} where id in (
-                select id from {table} where workspace = :workspace and {age} < :before limit {BATCH})"""
+                select id from {table} where workspace = :workspace and {age} < :before order by {age} limit {BATCH})"""
         for table, age in (("audit", "at"), ("result_cards", "at"), ("held", "at"), ("meetings", "ends_at"))
     ),
 )
 _BOOKKEEPING = (
     f"""delete from seen where (message, channel, workspace) in (
-            select message, channel, workspace from seen where at < :before limit {BATCH})""",
-    f"delete from posts where key in (select key from posts where at < :before limit {BATCH})",
+            select message, channel, workspace from seen where at < :before order by at limit {BATCH})""",
+    f"delete from posts where key in (select key from posts where at < :before order by at limit {BATCH})",
     f"""delete from sessions where key in (
             select key from sessions s where answered_at < :before
             and not exists (select 1 from entries where session = s.key)

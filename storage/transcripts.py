@@ -114,12 +114,10 @@ def blank(tx: Tx, entry_ids: Iterable[int], kind: str, body: str) -> None:
 def note_erasure(tx: Tx, entry_ids: Iterable[int]) -> None:
     """A summary that covers one of the entries goes too, and the window opens again over all that it stood for."""
     for some, values in listed(entry_ids):
-        theirs = f"key in (select session from entries where id in {some})"
-        tx.change(f"update sessions set erasures = erasures + 1 where {theirs}", **values)
+        theirs = f"select s.key from entries e join sessions s on s.key = e.session where e.id in {some}"
+        tx.change(f"update sessions set erasures = erasures + 1 where key in ({theirs})", **values)
         tx.change(
-            f"""update sessions set summary = '', window_start = fresh_start where {theirs}
-                and summary <> '' and exists (
-                    select 1 from entries where id in {some} and session = key
-                    and id >= fresh_start and id < window_start)""",
+            f"""update sessions set summary = '', window_start = fresh_start
+                where key in ({theirs} and s.summary <> '' and e.id >= s.fresh_start and e.id < s.window_start)""",
             **values,
         )

@@ -74,8 +74,8 @@ def save(tx: Tx, booked: Booked) -> None:
 
 def answers(tx: Tx, meeting_id: str) -> dict[Mention, Answer]:
     """Of everyone who was invited or has joined, in the order in which they came."""
-    rows = meetings.attendees(tx, meeting_id)
-    return {Mention(person, name): reply for person, name, reply in rows if not person.startswith(room_id(""))}
+    rows, room = meetings.attendees(tx, meeting_id), room_id("")
+    return {Mention(person, name): reply for person, name, reply in rows if not person.startswith(room)}
 
 
 def upcoming(tx: Tx, place: Place, person: str) -> list[Booked]:

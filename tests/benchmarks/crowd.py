@@ -33,7 +33,7 @@ class Size:
 
 
 SMALL = Size(people=20, messages=1_000, tools=2, voters=4, joiners=10, backlog=100)
-LARGE = Size(people=20_000, messages=1_000_000, tools=200, voters=100, joiners=900, backlog=5_000)
+LARGE = Size(people=20_000, messages=1_000_000, tools=200, voters=100, joiners=900, backlog=10_000)
 
 
 def handle(number):
@@ -140,6 +140,7 @@ _HISTORY = (
     """insert into roles (workspace, role, holder)
        select distinct workspace, 'support', '<@' || person || '>' from turns where person like '%7'""",
 )
+_HURRY = ("set work_mem = '256MB'", "set maintenance_work_mem = '256MB'", "set session_replication_role = replica")
 
 
 def fill(location, size, action, meeting):
@@ -148,7 +149,8 @@ def fill(location, size, action, meeting):
     with connection.transaction(()):
         tx = Tx(connection, MONDAY_MORNING, 0, set())
         is_file = tx.dialect == "sqlite"
-        tx.change("pragma cache_size = -1000000" if is_file else "set local work_mem = '256MB'")
+        for setting in ("pragma cache_size = -1000000",) if is_file else _HURRY:
+            tx.change(setting)
         indexes = tx.rows(
             "select name, sql from sqlite_master where type = 'index' and sql not null"
             if is_file

@@ -23,7 +23,7 @@ from agent.chat.events import Place
 from agent.chat.outbox import Post, send
 from agent.chat.words import Words
 from bots.cli import logs
-from storage import messages
+from storage import messages, transcripts
 from tests.behaviour.meeting_steps import asks, books, saying, with_button
 from tests.benchmarks import crowd
 from tests.benchmarks.crowd import LARGE, SMALL, WORKSPACES, handle
@@ -169,18 +169,24 @@ async def commands(world, size, timed):
 
 async def erasing(world, size, timed):
     workspace, prefix = WORKSPACES[world.name]
-    left = "select count(*) from entries where workspace = :workspace and person = :person and person <> ''"
-    for row, number in (("/moim forget", 11), ("/moim forget", 12), ("The same for the most active person", 0)):
-        whose = {"workspace": workspace, "person": f"{prefix}{crowd.FIRST + number}"}
-        count = await run(world, lambda tx, whose=whose: tx.value(left, **whose))
-        card = await world.command(handle(number), "/moim forget")
-        with timed(*(row, 1) if number else (f"{row}, each 100 messages", count / 100)):
-            await world.click(handle(number), card, "Confirm")
+
+    async def stored(number, most):
+        return len(await run(world, transcripts.of_person, workspace, f"{prefix}{crowd.FIRST + number}", "", most))
+
+    for number in (11, 12, 0):
+        count = await stored(number, size.messages)
         assert count
-        assert not await run(world, lambda tx, whose=whose: tx.value(left, **whose))
+        card = await world.command(handle(number), "/moim forget")
+        with timed("/moim forget") if number else timed("The same for the most active, each 100 messages", count / 100):
+            await world.click(handle(number), card, "Confirm")
+            while await stored(number, 1):  # noqa: ASYNC110
+                await asyncio.sleep(0.1)
+            await world.settle()
 
 
 async def backlogs(world, size, timed):
+    if world.name != "terminal":  # the queues are the same for all
+        return
     workspace = WORKSPACES[world.name][0]
     dm = Place(workspace, person=world.id("seojun"))
 
@@ -189,14 +195,14 @@ async def backlogs(world, size, timed):
             EXPIRIES.put(tx, workspace, f"expire:{number}", Job(f"gone{number}", 1))
 
     def posts(tx):
-        for number in range(size.backlog // 5):
+        for number in range(size.backlog // 10):
             send(tx, Post(dm, f"{workspace}:{number}", note(f"Number {number}")))
 
-    for row, queue, count in (("job", jobs, size.backlog), ("message to one person", posts, size.backlog // 5)):
+    for row, queue, count in (("job", jobs, size.backlog), ("message to one person", posts, size.backlog // 10)):
         with timed(f"A backlog, each {row}", count):
             await run(world, queue)
             await world.moim.workers.idle()
-    assert len(world.dms("seojun")) == size.backlog // 5
+    assert len(world.dms("seojun")) == size.backlog // 10
 
 
 async def upkeep(world, size, timed):

@@ -5,12 +5,14 @@ import re
 from contextlib import closing, suppress
 from importlib import import_module
 
+from storage.actions import Outdated
 from storage.database import Tx, connect
 
 MODULES = "actions audit calendars meetings messages people result_cards retention transcripts turns usage workspaces"
 # Bounded by the count of workspaces, of the last minutes' mailed codes, or of the last day's polls.
 SMALL_TABLES = {"workspaces", "alerts", "proofs", "polls"}
 READ_WHOLE = {
+    "calendars.all_links": "is for `moim doctor`",
     "people.roles": "counts each role's holders",
     "audit.blank_person": "has an index of only the lines with a reason",
     "audit.deeds": "stops at its limit",
@@ -19,15 +21,20 @@ READ_WHOLE = {
 SAMPLES = {str: "x", int: 1, float: 1.0, bool: True, dict[str, str]: {"x": "x"}}
 
 
-class Planner(Tx):
-    """Notes how each statement would run, in place of running it."""
+class Planner:
+    """A connection that notes how each statement would run, and finds no rows."""
 
-    def rows(self, sql, /, **parameters):
-        self.steps += ["", *(step["detail"] for step in super().rows(f"explain query plan {sql}", **parameters))]
+    dialect, skip_locked, rowcount = "sqlite", "", 0
+
+    def __init__(self, connection):
+        self._connection, self.plans = connection, []
+
+    def execute(self, sql, parameters):
+        self.plans.append(self._connection.execute(f"explain query plan {sql}", parameters).fetchall())
+        return self
+
+    def fetchall(self):
         return []
-
-    def change(self, sql, /, **parameters):
-        return len(self.rows(sql, **parameters))
 
 
 def queries():
@@ -40,14 +47,14 @@ def queries():
 def test_every_query_has_an_index(tmp_path):
     wide = []
     with closing(connect(tmp_path / "moim.db")) as connection:
-        tx = Planner(connection, 1, 1, set())
         for name, function in queries():
-            tx.steps, (_, *parameters) = [], inspect.signature(function).parameters.values()
-            with suppress(Exception):  # at getting no rows
-                given = function(tx, **{one.name: SAMPLES.get(one.annotation, "xy") for one in parameters})
-                list(given)  # which may be lazy
-            assert tx.steps, f"{name} could not be called"
-            wide += [(name, step) for step in tx.steps if is_wide(step) and name not in READ_WHOLE]
+            planner, (_, *parameters) = Planner(connection), inspect.signature(function).parameters.values()
+            arguments = {one.name: SAMPLES.get(one.annotation, "xy") for one in parameters}
+            with suppress(TypeError, ValueError, Outdated):  # at getting no rows
+                list(function(Tx(planner, 1, 1, set()), **arguments))  # which may be lazy
+            assert planner.plans, f"{name} could not be called"
+            steps = (step["detail"] for plan in planner.plans for step in plan)
+            wide += [(name, step) for step in steps if is_wide(step) and name not in READ_WHOLE]
     assert wide == []
 
 
