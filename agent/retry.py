@@ -22,10 +22,11 @@ Returned = TypeVar("Returned")
 log = structlog.get_logger()
 
 
-def backoff(attempt: int, retry_after: float | None = None) -> float:
+def backoff(attempt: int, error: BaseException | None = None) -> float:
     """Seconds to wait after the `attempt`th failure: exponential with jitter, and never less than was asked for."""
     ceiling = min(FIRST_WAIT * 2.0 ** min(attempt - 1, 16), LONGEST_WAIT)
-    return (retry_after or 0) + random.uniform(ceiling / 2, ceiling)
+    asked = error.retry_after if isinstance(error, Temporary) else None
+    return (asked or 0) + random.uniform(ceiling / 2, ceiling)
 
 
 @dataclass(slots=True)
@@ -62,7 +63,7 @@ async def with_retries(
 def _policy(clock: Clock, deadline: float) -> tenacity.AsyncRetrying:
     return tenacity.AsyncRetrying(
         retry=tenacity.retry_if_exception_type(Temporary),
-        wait=_wait,
+        wait=lambda state: backoff(state.attempt_number, state.outcome.exception() if state.outcome else None),
         stop=lambda state: state.attempt_number >= ATTEMPTS or clock.now() + state.upcoming_sleep > deadline,
         sleep=clock.sleep,
         reraise=True,
@@ -78,8 +79,3 @@ def set_aside_if_broken() -> Iterator[None]:
         raise
     except Exception:
         log.exception("set aside")
-
-
-def _wait(state: tenacity.RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    return backoff(state.attempt_number, error.retry_after if isinstance(error, Temporary) else None)

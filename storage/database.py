@@ -103,7 +103,7 @@ class Database:
     async def glance(
         self, body: Callable[Concatenate[Tx, Arguments], Returned], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Returned:
-        """For a `body` that only reads a few rows by key. An idle SQLite answers sooner than its thread would wake."""
+        """For a `body` that only reads, and by key. An idle SQLite answers sooner than its thread would wake."""
         if self.is_shared or not self._jobs.empty() or not self._in_use.acquire(blocking=False):
             return await self.run(body, *args, **kwargs)
         try:
@@ -157,8 +157,8 @@ class Database:
                 with self._in_use:
                     self._transact(group)
             except BaseException as error:
-                for job in group:
-                    job.error = job.error or error
+                for job in group:  # even one that failed by itself, since it saw changes that are now undone
+                    job.error = error
             with suppress(RuntimeError):  # the loop has closed
                 first.future.get_loop().call_soon_threadsafe(_settle, group)
 
@@ -187,7 +187,10 @@ class Database:
             self._apply(job, set(), shared_now)
         except Exception as error:
             job.error = error
-            self._connection.execute("rollback to job", {})  # raises if SQLite has undone them all, as on a full disk
+            try:
+                self._connection.execute("rollback to job", {})
+            except Exception:
+                raise error from None  # SQLite has undone them all, as on a full disk
         self._connection.execute("release job", {})
 
 
@@ -195,14 +198,20 @@ def _settle(group: list[_Job]) -> None:
     for job in group:
         if job.future.cancelled():
             continue
-        if job.error:
+        if isinstance(job.error, StopIteration):  # which a future refuses, and the rest would then wait for ever
+            failure = RuntimeError("a transaction raised StopIteration")
+            failure.__cause__ = job.error
+            job.future.set_exception(failure)
+        elif job.error:
             job.future.set_exception(job.error)
         else:
             job.future.set_result(job.returned)
 
 
 def is_outage(error: Exception) -> bool:
-    """The database is locked, full or away. Both drivers use the DB-API's name for that."""
+    """The database is locked, full or away. Both drivers use one name for that, and for some statements at fault."""
+    if getattr(error, "sqlite_errorname", "") == "SQLITE_ERROR" or str(getattr(error, "sqlstate", "")).startswith("54"):
+        return False
     return any(kind.__name__ in ("OperationalError", "CannotOpen") for kind in type(error).__mro__)
 
 

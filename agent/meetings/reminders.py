@@ -42,6 +42,12 @@ def schedule(tx: Tx, booked: Booked, since: float | None = None) -> None:
         WATCHES.put(tx, booked.place.workspace, lane, Watch(booked.id, since), next_due)
 
 
+def skip(tx: Tx, watch: Watch) -> None:
+    """Go on to the next reminder, without those that were due."""
+    if booked := builtin.load(tx, watch.meeting_id):
+        schedule(tx, booked)
+
+
 def watch_calendar(tx: Tx, booked: Booked) -> None:
     """Now that it has a copy there. With a reminder nearly due, the watch that it has comes soon enough."""
     if all(abs(at - tx.now) > 3600 for at in _due_times(booked, tx.now)):

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -56,18 +56,11 @@ class FrontDesk:
         return await self._run(homes.admit, present, listed, setting)
 
     async def receive(self, message: Message) -> None:
-        """Outlasts an outage of the database, since Discord sends nothing twice, and Slack not for long."""
-        deadline = time.monotonic() + OUTLASTS
-        while True:
-            try:
-                if not await stopping.stops_a_turn(self._agent, message) and may_concern_moim(message):
-                    await self._run(_accept_once if message.homes else accept, message)
-                return
-            except Exception as error:
-                if not is_outage(error) or time.monotonic() > deadline:
-                    raise
-                log.warning("cannot store a message yet", reason=str(error))
-            await asyncio.sleep(1)
+        async def store() -> None:
+            if not await stopping.stops_a_turn(self._agent, message) and may_concern_moim(message):
+                await self._run(_accept_once if message.homes else accept, message)
+
+        await _outlasting_an_outage(store)
 
     async def take(self, place: Place, event_id: str) -> bool:
         if not self._services.db.is_shared:
@@ -75,7 +68,7 @@ class FrontDesk:
         return await self._run(messages.first_sight, place.workspace, "", place.channel, event_id)
 
     async def retract(self, message_ids: Collection[str]) -> None:
-        await self._run(retract, message_ids)
+        await _outlasting_an_outage(lambda: self._run(retract, message_ids))
 
     async def arrive(self, arrival: Arrival) -> None:
         await welcome(self._agent, arrival)
@@ -152,6 +145,19 @@ class FrontDesk:
             ref = new_reference()
             log.exception("interaction failed", ref=ref)
             return await self._run(_apologise, event, ref)
+
+
+async def _outlasting_an_outage(store: Callable[[], Awaitable[None]]) -> None:
+    """Discord sends nothing twice, and Slack not for long."""
+    deadline = time.monotonic() + OUTLASTS
+    while True:
+        try:
+            return await store()
+        except Exception as error:
+            if not is_outage(error) or time.monotonic() > deadline:
+                raise
+            log.warning("cannot store an event yet", reason=str(error))
+        await asyncio.sleep(1)
 
 
 def _apologise(tx: Tx, event: Event, ref: str) -> Card:

@@ -174,8 +174,9 @@ class Workers:
             log.warning("lease lost", kind=kind)
         except Exception as error:
             log.warning("work failed", kind=kind, reason=str(error), exc_info=not isinstance(error, Temporary))
-            wait = backoff(lease.attempt, error.retry_after if isinstance(error, Temporary) else None)
-            await self._postpone(lease, wait, failed=not is_outage(error))
+            # An outage uses up no attempt, but its waits must still grow: each try at a turn may pay for a model.
+            failed = not is_outage(error)
+            await self._postpone(lease, backoff(lease.attempt if failed else lease.fence, error), failed)
         finally:
             del queue.running[lease]
             if lease.is_suspect:

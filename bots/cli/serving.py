@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -26,6 +27,8 @@ def run(settings: Settings) -> None:
     else:
         import uvloop
 
+        # libuv would look up two names at a time, so two of members' feeds on a dead name server would stall all else.
+        os.environ.setdefault("UV_THREADPOOL_SIZE", "32")
         uvloop.run(serve(settings))
 
 

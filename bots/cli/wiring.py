@@ -10,7 +10,7 @@ from agent.chat.services import Services
 from agent.clock import Clock
 from agent.errors import StartupError
 from agent.loop.asking import Agent
-from agent.models.protocol import Model
+from agent.models.protocol import Model, Tokens
 from agent.policy.settings import store_defaults
 from agent.runtime import housekeeping
 from agent.runtime.desk import FrontDesk
@@ -87,6 +87,7 @@ async def running(
         def connect(named: tuple[str, str]) -> Model:
             model = model_for(settings, *named)
             stack.push_async_callback(model.close)
+            model.price(Tokens())  # loads the price list, which would otherwise hold up the first turn's transaction
             return model
 
         models = {model.name: model for model in map(connect, settings.models)}

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from contextlib import asynccontextmanager
-from unittest.mock import AsyncMock
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 
@@ -15,7 +15,7 @@ from bots.cli import catching_up
 from bots.cli.settings import Settings
 from bots.cli.wiring import platforms_for, running
 from bots.slack import connection
-from storage import presence, work
+from storage import presence, transcripts, work
 from storage.database import CannotOpen, connect
 from tests.behaviour import rig
 from tests.behaviour.test_writes import propose
@@ -81,6 +81,51 @@ async def test_mentions_of_the_last_hour_are_answered_once_after_downtime(chat, 
         async with keeping_up(chat):
             assert [len(chat.thread(one)) for one in (old, stale, new, idle)] == [2, 0, 1, 0]
             assert len(chat.dms("alex")) == 2
+
+
+async def test_a_turn_that_cannot_be_stored_asks_the_model_ever_more_seldom(terminal, monkeypatch):
+    terminal.model.default = "Hello."
+    with monkeypatch.context() as full:
+        full.setattr(transcripts, "append", Mock(side_effect=sqlite3.OperationalError("database or disk is full")))
+        await terminal.dm("alex", "hi")
+        for _ in range(12):
+            await terminal.later(0.5)
+    assert len(terminal.model.requests) <= 5
+    await terminal.later(60)
+    assert terminal.dms("alex")[-1].text == "Hello."
+
+
+async def test_an_erasure_that_keeps_failing_lets_its_thread_go_on_and_is_still_done(slack, monkeypatch):
+    slack.model.default = "Hello."
+    thread = await slack.say("alex", "my secret")
+    with monkeypatch.context() as broken:
+        broken.setattr(transcripts, "blank", Mock(side_effect=ValueError))
+        await slack.moim.desk.retract([thread])
+        await slack.say("minji", "anyone there?", thread=thread)
+        for _ in range(10):
+            await slack.later(300)
+        assert len(slack.thread(thread)) == 2
+    await slack.later(24 * 3600)
+    assert "my secret" not in slack.stored("entries", "audit")
+
+
+async def test_a_round_that_is_given_up_is_followed_by_the_next(slack):
+    await slack.command("dana", "/moim-admin set zone Asia/Seoul")
+    slack.model.script(call("schedule_meeting", title="Review", when="Friday 3pm"), "NO_REPLY")
+    await slack.click("alex", slack.last(await slack.say("alex", "Review on Friday 3pm")), "Confirm")
+    db, rounds = slack.moim.agent.services.db, "kind in ('housekeeping', 'remind')"
+    await db.run(lambda tx: tx.change(f"update work set failures = 300, due_at = 0 where {rounds}"))
+    await slack.later(1)
+    assert [row["failures"] for row in slack.rows(f"select failures from work where {rounds}")] == [0, 0]
+
+
+async def test_a_deletion_outlasts_a_locked_database(slack, monkeypatch):
+    slack.model.default = "Hello."
+    thread = await slack.say("alex", "my secret")
+    monkeypatch.setattr(desk, "retract", locked_once(desk.retract))
+    await slack.moim.desk.retract([thread])
+    await slack.settle()
+    assert "my secret" not in slack.stored("entries", "audit")
 
 
 async def test_a_socket_that_goes_silent_is_replaced_and_nothing_is_missed(slack, monkeypatch):

@@ -1,4 +1,5 @@
 import asyncio
+import sqlite3
 import stat
 import threading
 from contextlib import closing
@@ -9,7 +10,7 @@ import pytest
 
 from agent.runtime.workers import RENEW_EVERY
 from storage import audit, usage, work
-from storage.database import CannotOpen, Database
+from storage.database import CannotOpen, Database, is_outage
 from storage.schema import STEPS
 
 
@@ -117,18 +118,46 @@ def test_a_file_that_is_no_database_is_refused_untouched(tmp_path):
     assert path.read_text() == "my notes" * 100
 
 
-async def test_one_failure_among_transactions_that_share_a_commit_undoes_only_itself(db):
-    def fail(tx):
-        add(tx, ("b", "undone", 0))
-        raise LookupError
-
+async def queued_up(db, *bodies):
+    """What each came to."""
     queued = threading.Event()
-    running = [db.run(lambda tx: queued.wait()), db.run(add, ("a", "before", 0)), db.run(fail)]
-    together = asyncio.gather(*running, db.run(add, ("c", "after", 0)), return_exceptions=True)
+    together = asyncio.gather(db.run(lambda tx: queued.wait()), *map(db.run, bodies), return_exceptions=True)
     await asyncio.sleep(0)
     queued.set()
-    assert [type(outcome) for outcome in await together] == [bool, type(None), LookupError, type(None)]
+    return (await asyncio.wait_for(together, 10))[1:]
+
+
+@pytest.mark.parametrize(("raised", "heard"), [(LookupError, LookupError), (StopIteration, RuntimeError)])
+async def test_one_failure_among_transactions_that_share_a_commit_undoes_only_itself(db, raised, heard):
+    def fail(tx):
+        add(tx, ("b", "undone", 0))
+        raise raised
+
+    outcomes = await queued_up(db, lambda tx: add(tx, ("a", "before", 0)), fail, lambda tx: add(tx, ("c", "after", 0)))
+    assert list(map(type, outcomes)) == [type(None), heard, type(None)]
     assert list(await claim(db)) == ["before", "after"]
+
+
+async def test_all_who_share_a_commit_hear_that_the_disk_is_full_and_nothing_else(tmp_path):
+    with closing(Database(tmp_path / "moim.db", float)) as db:
+        await db.run(add, ("a", "a1", 0))
+        lease = (await claim(db))["a1"]
+        await db.run(lambda tx: tx.rows("pragma max_page_count = 1"))
+        outcomes = await queued_up(
+            db,
+            lambda tx: work.withdraw(tx, "inbox", "a"),
+            lambda tx: work.finish(tx, lease),  # which has lost its lease only if that commits
+            lambda tx: tx.change("insert into workspaces (id, platform) values (zeroblob(1000000), '')"),
+        )
+        assert [(str(one), is_outage(one)) for one in outcomes] == [("database or disk is full", True)] * 3
+        await db.run(work.finish, lease)
+
+
+async def test_a_statement_that_can_never_work_is_no_outage(db):
+    too_wide = f"select {', '.join('1' * 3000)}"
+    (failure,) = await queued_up(db, lambda tx: tx.rows(too_wide))
+    assert isinstance(failure, sqlite3.OperationalError | psycopg.OperationalError)
+    assert not is_outage(failure)
 
 
 async def test_a_death_or_a_failure_uses_up_an_attempt_and_handing_back_does_not(db):

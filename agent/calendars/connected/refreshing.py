@@ -38,11 +38,15 @@ def schedule(tx: Tx, link: Link) -> None:
     REFRESHES.put(tx, link.workspace, lane, link.id, tx.now + EVERY[link.kind], tag=link.id)
 
 
+def schedule_next(tx: Tx, link_id: str) -> None:
+    if link := links.load(tx, link_id):
+        schedule(tx, link)
+
+
 async def on_refresh(office: Office, claim: Claim[str]) -> None:
     def again(tx: Tx) -> None:
         work.finish(tx, claim.lease)
-        if current := links.load(tx, claim.item):
-            schedule(tx, current)
+        schedule_next(tx, claim.item)
 
     if link := await office.db.run(links.load, claim.item):
         try:
