@@ -45,7 +45,7 @@ def examine(calendar_of: str) -> bool:
         for check in () if wrong else part.checks:
             found += report.run(check, os.environ)
     click.echo(f"\nNot set up: {', '.join(unused)}." if unused else "")
-    if not (settings.slack_bot_token or settings.discord_token):
+    if not settings.has_platform:
         click.echo("With no platform, `moim` opens a chat in the terminal. `moim setup` adds one.")
     if not settings.models:
         click.echo("With no model, only commands such as /moim meet work. `moim setup` adds one.")

@@ -224,7 +224,7 @@ def _run(in_terminal: bool) -> None:
         settings = _settings()
         from bots.cli import serving
 
-        if in_terminal or not (settings.slack_bot_token or settings.discord_token):
+        if in_terminal or not settings.has_platform:
             asyncio.run(serving.chat(settings))
         else:
             serving.run(settings)

@@ -113,6 +113,10 @@ class Settings:
         return cls(**{name: value for name, value in values.items() if value})
 
     @property
+    def has_platform(self) -> bool:
+        return bool(self.slack_bot_token or self.discord_token)
+
+    @property
     def slack_address(self) -> str | None:
         return self.slack_api_url.rstrip("/") + "/" if self.slack_api_url else None
 

@@ -172,7 +172,7 @@ class Setup:
         click.echo("Start Moim in this folder with `moim`. `moim doctor` checks everything again.")
         if settings.slack_bot_token:
             click.echo("In a Slack channel, type /invite @Moim.")
-        if settings.slack_bot_token or settings.discord_token:
+        if settings.has_platform:
             click.echo("Then try: /moim meet planning tomorrow")
         return True
 
