@@ -11,7 +11,9 @@ from agent.chat.platform import Operation, Sent
 from agent.chat.services import Services
 from agent.chat.text import settled, width
 from agent.errors import PlatformRefusal, Temporary
+from agent.loop.signs import Removal, take_down
 from agent.policy.speaker import Speaker
+from storage.database import Tx
 
 FIRST_LOOK = 0.25  # an answer that is whole by then is simply posted
 BETWEEN_PREVIEWS = 0.8
@@ -87,7 +89,14 @@ class Progress:
         self._sent = await self._platform.preview(self._place, self._sent, text, outbox.tag(self.key), reader)
         self._shown_text = text
         if is_first:
-            await self._services.db.run(outbox.record_sent, self._place, self.key, self._sent)
+            await self._services.db.run(self._record, self._sent)
+
+    def _record(self, tx: Tx, sent: Sent) -> None:
+        """If this server froze as it was posting, another may have sent the whole answer by now."""
+        is_surplus = outbox.sent_as(tx, self.key) not in (None, sent)
+        outbox.record_sent(tx, self._place, key := self.key + ":surplus" * is_surplus, sent)
+        if is_surplus:
+            take_down(tx, Removal(self._place, key))
 
     async def _show_status(self) -> None:
         now = asyncio.get_running_loop().time()

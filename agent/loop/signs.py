@@ -31,7 +31,9 @@ REMOVALS = Topic("outbox", "removal", Removal)
 
 
 @asynccontextmanager
-async def sign_if_slow(services: Services, session: Session, speaker: Speaker, tools: str) -> AsyncIterator[None]:
+async def sign_if_slow(
+    services: Services, lease: work.Lease, session: Session, speaker: Speaker, tools: str
+) -> AsyncIterator[None]:
     """Names the tools at work, which a status cannot do on Discord or in a Slack DM."""
     sign, is_up = sign_of(session), False
 
@@ -43,7 +45,8 @@ async def sign_if_slow(services: Services, session: Session, speaker: Speaker, t
             say = speaker.say_aloud
             button = Button(f"{STOP}:{session.ref}", say("turn.stop"))
             card = Card(lines=((say("turn.at_work", tools=tools),),), buttons=(button,))
-            await services.db.run(send, Post(sign.place, sign.key, card, say.language))
+            with suppress(work.LeaseLost):
+                await services.db.run(_send_if_held, lease, Post(sign.place, sign.key, card, say.language))
 
     putting_up = asyncio.create_task(put_up())
     try:
@@ -52,6 +55,12 @@ async def sign_if_slow(services: Services, session: Session, speaker: Speaker, t
         putting_up.cancel()
     if is_up:
         await services.db.run(take_down, sign)
+
+
+def _send_if_held(tx: Tx, lease: work.Lease, post: Post) -> None:
+    """A server that wakes from a freeze finds its tools slow, in a turn that another has long since ended."""
+    work.hold(tx, lease)
+    send(tx, post)
 
 
 def sign_of(session: Session) -> Removal:

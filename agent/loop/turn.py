@@ -137,7 +137,7 @@ class Turn:
         if names:
             self._voice.show_status("turn.using", tools=names)
         ctx = Context(speaker, self.at, said=session.said(RECENT_MESSAGES), digest=self._consultant.summariser.digest)
-        async with signs.sign_if_slow(services, session, speaker, names):
+        async with signs.sign_if_slow(services, self.lease, session, speaker, names):
             try:
                 async with self.brake.stoppable():
                     return await calls.run_all(services, checked, ctx)

@@ -8,7 +8,7 @@ from datetime import timedelta
 import discord
 from discord.http import handle_message_parameters
 
-from agent.chat.cards import Content
+from agent.chat.cards import Answer, Content
 from agent.chat.events import Place
 from agent.chat.platform import Sent
 from agent.errors import PlatformRefusal, Temporary
@@ -52,7 +52,7 @@ class Outgoing:
         channel = (await self._destinations.existing(place)).channel
         rendered = render.message(content)
         async for message in channel.history(limit=SEARCHED_MESSAGES):
-            if message.author == self._client.user and _shows(message, rendered):
+            if message.author == self._client.user and (_shows(message, rendered) or _previews(message, content)):
                 age = discord.utils.utcnow() - message.created_at
                 return None if abs(age) < NONCE_LIFE else Sent(str(channel.id), str(message.id))
             if not rendered["view"].children:
@@ -126,6 +126,11 @@ def _permissions_for(rendered: render.Rendered) -> list[str]:
 
 def _words(embed: discord.Embed) -> tuple[str | None, ...]:
     return embed.title, embed.description, embed.footer.text
+
+
+def _previews(message: discord.Message, content: Content) -> bool:
+    is_bare_text = bool(message.content) and not (message.embeds or message.components or message.attachments)
+    return is_bare_text and isinstance(content, Answer) and content.text.startswith(message.content)
 
 
 def _shows(message: discord.Message, rendered: render.Rendered) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 from contextlib import asynccontextmanager
+from functools import partial
 from unittest.mock import AsyncMock, Mock
 
 import pytest
@@ -232,6 +233,38 @@ async def test_a_post_that_lands_after_its_lease_was_taken_over_is_removed(slack
     thaw.set()
     await slack.settle()
     assert (len(slack.fake.called("chat.postMessage")), slack.thread(thread)) == (2, [kept])
+
+
+@pytest.mark.parametrize("late", ["preview", "sign"])
+async def test_a_turn_that_was_taken_over_leaves_nothing_behind_when_it_wakes(slack, late, monkeypatch):
+    services, frozen, thaw = slack.moim.agent.services, asyncio.Event(), asyncio.Event()
+    preview, run = services.platforms["slack"].preview, services.db.run
+    await slack.settle()
+
+    async def freeze(call, *arguments, **options):
+        if call is preview or arguments[0] is signs._send_if_held:
+            frozen.set()
+            await thaw.wait()
+        return await call(*arguments, **options)
+
+    monkeypatch.setattr(signs, "SLOW", 0)
+    monkeypatch.setattr(services.platforms["slack"], "preview", partial(freeze, preview))
+    monkeypatch.setattr(services.db, "run", partial(freeze, run))
+    rig.scripted.append(asyncio.Event().wait)
+    slack.model.script(call("stock", item="tea") if late == "sign" else held("It is surely", asyncio.Event(), 2))
+    slack.model.default = "Seven."
+    thread = await slack.team.say("alex", "tea?")
+    await frozen.wait()
+    (woken,) = slack.moim.workers._tasks()
+    await run(work.take_back)
+    slack.moim.workers.wake_all()
+    await eventually(lambda: slack.thread(thread) and not slack.rows("select 1 from work where queue <> 'jobs'"))
+    thaw.set()
+    await asyncio.sleep(0)
+    await run(lambda tx: None)
+    woken.cancel()  # as its server does, on finding the lease gone
+    await slack.settle()
+    assert [shown.text for shown in slack.thread(thread)] == ["Seven."]
 
 
 @pytest.mark.parametrize("mishap", ["deleted thread", "missing permission", "closed DM"])

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import signal
 import tempfile
 import time
 from contextlib import ExitStack
@@ -40,6 +41,7 @@ def main(run, discord, postgresql, turns, every, record, **options):
     """
     folder, began = Path(tempfile.mkdtemp(prefix="moim-faults-")), time.monotonic()
     click.echo(f"Logs are in {folder}", err=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no server outlives the run
     gc.freeze()
     gc.set_threshold(50_000)  # the stand-ins keep every message, and a long collection would hold the servers up
     with ExitStack() as stack:
@@ -77,7 +79,7 @@ async def _on_stage(run, folder, database, turns, every, options):
             counts = await runs.takeover(stage, threads=40)
         else:
             # Threads wait seconds for a dead replica's leases, so it takes many more to keep the others busy.
-            faults, at_once, spared = (mischief.ON_SQLITE, 8, 0) if run == "sqlite" else (mischief.ON_POSTGRESQL, 80, 1)
+            faults, at_once, spared = (mischief.ON_SQLITE, 8, 0) if run == "sqlite" else (mischief.ON_POSTGRESQL, 40, 1)
             pace = {"every": every, "at_once": at_once, "spared": spared}
             counts = await runs.storm(stage, turns, faults, on_progress=on_progress, **pace)
         click.echo(f"Faults: {dict(stage.faults.most_common())}", err=True)

@@ -1,11 +1,14 @@
-"""What every server would import or load by itself."""
+"""What every server would import by itself. Under pytest, each fork also runs the imports of pytest's own script."""
 
 import gc
+from contextlib import suppress
+from importlib import import_module
 
-import openai.resources.responses  # noqa: F401
-
-import agent.models.responses  # noqa: F401
-import bots.discord.platform  # noqa: F401
-import tests.faults.child  # noqa: F401
+for name in (
+    *("tests.faults.child", "moim", "agent.models.responses", "bots.discord.platform", "bots.cli.env_file"),
+    *("openai.resources.responses", "httpcore2", "truststore", "uvloop", "pytest"),
+):
+    with suppress(ImportError):  # it only saves time
+        import_module(name)
 
 gc.freeze()  # or each fork would copy every page that its collector walks

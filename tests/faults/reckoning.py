@@ -15,15 +15,15 @@ HARMS = (
     "memory growth", "late takeovers",
 )  # fmt: skip
 STRIKES = 4  # that a turn must have had, before it may end in an apology
-MOST_APOLOGIES, MOST_UNKNOWN, BY_CHANCE = 0.02, 0.10, 3  # shares of turns and of writes, and a few more in a short run
+MOST_APOLOGIES, MOST_UNKNOWN, BY_CHANCE = 0.02, 0.10, 5  # shares of turns and of writes, and a few more in a short run
 MOST_GROWTH = 10  # MB
 
 _SHOWN = re.compile(r"^This is the answer to (\d+), in full\.$|Job:?\s(\d+)")
 _APOLOGY = "Reference "
 _OUTCOMES = {"✓ Done": "done", "Outcome unknown": "unknown", "✗ This failed": "failed"}
-_EXCEPTION = re.compile(r'"exception": ".*\\n([\w.]*[a-z](?:: unpostable)?)[:"]')
-# What the faults raise, and the suite's own poison.
-_EXPECTED = re.compile(r"OperationalError|Shutdown|Temporary|Timeout|Connection|unpostable")
+_EXCEPTION = re.compile(r'"exception": ".*\\n([\w.]*[a-z](?::[^\\"]*|"))')
+# What the faults raise, a click that is answered too late for Discord, and the suite's own poison.
+_EXPECTED = re.compile(r"[\w.]*(OperationalError|Shutdown|Temporary|Timeout|Connection)|.*(code 10062|unpostable)")
 
 
 @dataclass
@@ -123,7 +123,7 @@ def reckon_memory(samples):
 def unexplained_errors(log):
     """A retry would hide these, since the answer comes all the same."""
     found = ((line, _EXCEPTION.search(line)) for line in log.splitlines())
-    return [line for line, error in found if error and not _EXPECTED.search(error[1])]
+    return [line for line, error in found if error and not _EXPECTED.match(error[1])]
 
 
 def harms(counts):

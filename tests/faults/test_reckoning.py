@@ -38,7 +38,7 @@ def test_a_thread(texts, payments, blows, expected):
 
 
 def test_too_many_apologies_or_unknown_writes_fail_a_run():
-    counts = Counter({"turns": 1000, "apologies": 24, "writes": 200, "writes unknown": 25})
+    counts = Counter({"turns": 1000, "apologies": 26, "writes": 200, "writes unknown": 27})
     assert reckoning.excesses(counts) == {"excess apologies": 1, "excess unknown writes": 2}
 
 

@@ -167,6 +167,11 @@ async def test_an_old_post_is_found_by_its_content(stage, place, content):
     assert await stage.platform.find(place, Answer("Something else"), "other") is None
 
 
+async def test_an_old_preview_is_found_by_how_the_answer_begins(stage, place):
+    sent = await stage.platform.preview(place, None, "It is", "key", stage.team.id("alex"))
+    assert await stage.platform.find(place, Answer("It is 179,463"), "key") == sent
+
+
 async def test_the_same_words_in_answer_to_an_earlier_question_are_not_taken_for_the_post(stage, place):
     card = await stage.platform.post(place, CARD, "card")
     await stage.platform.post(place, Answer("Done"), "first")
