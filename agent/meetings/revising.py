@@ -9,7 +9,7 @@ from agent.calendars.connected.links import DAY
 from agent.calendars.connected.office import Office
 from agent.calendars.connected.reading import OwnEntry, calendar_named, has_calendars, own_entries
 from agent.calendars.connected.refreshing import trouble_of
-from agent.calendars.connected.trust import addresses_of
+from agent.calendars.connected.trust import proved_address
 from agent.calendars.connected.vault import Locked
 from agent.calendars.meeting import Invitee, Meeting
 from agent.calendars.protocol import CalendarFailure, Entry
@@ -134,8 +134,7 @@ def propose_cancel(ctx: Context, own: OwnEntry) -> Plan:
 async def apply(office: Office, ctx: Context, revision: Revision) -> Announced:
     """Its result is the revision that would undo it."""
     was, wanted, say = revision.was, revision.wanted, ctx.speaker.say
-    address = (await addresses_of(office, ctx.speaker.place, [ctx.person.id])).get(ctx.person.id)
-    owner, zone = address.text if address and address.is_proved else "", ZoneInfo(ctx.speaker.zone or "UTC")
+    owner, zone = await proved_address(office, ctx.speaker.place, ctx.person.id), ZoneInfo(ctx.speaker.zone or "UTC")
     try:
         if not (calendar := await calendar_named(office, revision.source)):
             raise CalendarFailure("not_found")

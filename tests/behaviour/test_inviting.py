@@ -86,6 +86,14 @@ async def test_an_event_that_was_made_though_its_answer_never_came_is_not_made_a
     assert "has told Minji Park" in receipt(slack, thread).text
 
 
+async def test_an_address_that_another_organisation_gave_its_member_opens_no_calendar(slack, service):
+    service.add_event(ALEX, "Pay review", tomorrow(9), tomorrow(11))
+    slack.fake.users["UOLGA"]["profile"]["email"] = ALEX
+    await slack.restart()
+    own, theirs = [await slack.command(who, "/moim agenda") for who in ("alex", "olga")]
+    assert ("Pay review" in own.text, "Pay review" in theirs.text) == (True, False)
+
+
 async def test_a_service_that_is_down_is_unknown_and_gets_the_event_later(slack, service, mail):
     service.fail(503, times=1000)
     thread, card = await asks(slack, "find a time tomorrow", when="tomorrow", attendees=["Minji"])

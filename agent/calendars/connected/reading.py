@@ -13,7 +13,7 @@ from agent.calendars.connected import links, refreshing
 from agent.calendars.connected.links import ENTRIES, HORIZON, Link
 from agent.calendars.connected.office import Office
 from agent.calendars.connected.refreshing import FAILURES, trouble_of
-from agent.calendars.connected.trust import addresses_of
+from agent.calendars.connected.trust import addresses_of, proved_address
 from agent.calendars.protocol import Calendar, CalendarFailure, Entry
 from agent.chat.events import Place
 from agent.policy.alerts import alert
@@ -122,8 +122,7 @@ async def own_entries(
     """In order, and the names of the calendars that could not be read. For that person's eyes alone."""
     own, now = await office.db.run(links.of_person, place.workspace, person), office.clock.now()
     within = span[0], min(span[1], max(now, span[0]) + HORIZON)
-    address = (await addresses_of(office, place, [person])).get(person) if office.organisations else None
-    owner = address.text if address and address.is_proved else ""
+    owner = await proved_address(office, place, person) if office.organisations else ""
 
     async def of_link(link: Link) -> Sequence[Entry] | None:
         if link.kind == "caldav":

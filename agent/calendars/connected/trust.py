@@ -33,7 +33,16 @@ async def addresses_of(services: Services, place: Place, people: Iterable[str]) 
 
     found = await services.db.run(stored)
     profiles = await asyncio.gather(*(services.person(place, person) for person in members if person not in found))
-    return found | {one.id: Address(one.email.lower(), True) for one in profiles if one and one.email}
+    # Whoever runs another organisation can give its people any address.
+    return found | {
+        one.id: Address(one.email.lower(), one.standing != "outsider") for one in profiles if one and one.email
+    }
+
+
+async def proved_address(services: Services, place: Place, person: str) -> str:
+    """The one whose calendar this person may open, or nothing."""
+    address = (await addresses_of(services, place, [person])).get(person)
+    return address.text if address and address.is_proved else ""
 
 
 def challenge(tx: Tx, workspace: str, person: str, address: str) -> str:
