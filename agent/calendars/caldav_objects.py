@@ -12,8 +12,8 @@ from yarl import URL
 
 from agent.calendars import dav
 from agent.calendars.ics import as_calendar, one_line
-from agent.calendars.ics_entries import address_of, as_entry, guests_of, occurrences_in, text_of
-from agent.calendars.ics_reading import Component, Occurrence, lines
+from agent.calendars.ics_entries import address_of, as_entry, guests_of, occurrences_in
+from agent.calendars.ics_reading import Component, Occurrence, lines, text_of
 from agent.calendars.protocol import CalendarFailure, Copy, Entry, Event, needs_revising
 from agent.calendars.stamp import Stamp
 from agent.scheduling.intervals import Interval
@@ -182,7 +182,7 @@ def _drop_exceptions(calendar: Component, originals: Collection[float] | None) -
 def _detached(calendar: Component) -> Component:
     """A new exception, like its series but for the repeat."""
     part = deepcopy(_first(calendar))
-    _take(part, {}, "RRULE", "RDATE", "EXDATE", _STAMP)
+    _take(part, {}, "RRULE", "RDATE", "EXRULE", "EXDATE", _STAMP)
     calendar.add_component(part)
     return part
 

@@ -4,11 +4,12 @@ from collections.abc import Collection
 from datetime import tzinfo
 
 from agent.calendars.booking_ids import booking_of
-from agent.calendars.ics_reading import Component, Occurrence, Reason, UnreadableCalendar, lines, read_calendar
+from agent.calendars.ics_limits import Reason, UnreadableCalendar
+from agent.calendars.ics_reading import Component, Occurrence, lines, read_calendar, text_of
 from agent.calendars.protocol import CalendarFailure, Entry, Guest, Problem, Reply
 from agent.scheduling.intervals import Interval
 
-REPLIES: dict[str, Reply] = {"ACCEPTED": "yes", "TENTATIVE": "maybe", "DECLINED": "no"}
+_REPLIES: dict[str, Reply] = {"ACCEPTED": "yes", "TENTATIVE": "maybe", "DECLINED": "no"}
 
 _PROBLEMS: dict[Reason, Problem] = {"web_page": "web_page", "too_large": "too_big", "too_many": "too_big"}
 
@@ -56,7 +57,7 @@ def guests_of(event: Component, without: Collection[str]) -> tuple[Guest, ...]:
             str(line.params.get("CN", "")),
             optional=str(line.params.get("ROLE")).upper() == "OPT-PARTICIPANT",
             is_room=str(line.params.get("CUTYPE")).upper() in ("ROOM", "RESOURCE"),
-            reply=REPLIES.get(str(line.params.get("PARTSTAT")).upper(), ""),
+            reply=_REPLIES.get(str(line.params.get("PARTSTAT")).upper(), ""),
         )
         for address, line in people.items()
         if "@" in address and address not in left_out
@@ -67,7 +68,3 @@ def address_of(line: Component) -> str:
     """iCloud puts an id in the value, and the address beside it."""
     value = str(line).strip().lower()
     return value.removeprefix("mailto:") if "@" in value else str(line.params.get("EMAIL", value)).lower()
-
-
-def text_of(event: Component, name: str) -> str:
-    return str(next(iter(lines(event, name)), ""))

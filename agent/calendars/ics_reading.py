@@ -1,55 +1,22 @@
 """Reads an .ics file into occurrences, or says why it cannot. The libraries load on first use, being slow to."""
 
 import re
-import time
-from calendar import monthrange
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import MAXYEAR, UTC, date, datetime, timedelta, tzinfo
-from math import prod
-from typing import Any, Literal
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from typing import Any
 from zoneinfo import ZoneInfo
 
+from agent.calendars.ics_limits import MAX_BYTES, MAX_OCCURRENCES, Budget, UnreadableCalendar, first_gap, steps_of
 from agent.scheduling.intervals import Interval, gaps, merged
 from agent.scheduling.zones import find_zone
 
 Component = Any  # icalendar types each property as a union of thirty classes
 
-MAX_BYTES = 10 * 2**20
-MAX_OCCURRENCES = 20_000  # in the time asked for
-MAX_RULE_STEPS = 40_000  # of one repeat rule, from its start to the end of the time asked for: daily for a century
-MAX_STEPS = 1_000_000  # of all the rules together
-MAX_SECONDS = 20  # of processor time in expanding, for whatever the count of steps underestimates
-
-Reason = Literal["empty", "too_large", "web_page", "not_calendar", "malformed", "unknown_zone", "too_many"]
-
-_SENTENCES: dict[Reason, str] = {
-    "empty": "The file is empty",
-    "too_large": f"The file is larger than {MAX_BYTES // 2**20} MB",
-    "web_page": "This is a web page, not a calendar",
-    "not_calendar": "This is not an iCalendar (.ics) file in UTF-8",
-    "malformed": "The calendar is damaged",
-    "unknown_zone": "The calendar uses a time zone that it does not define",
-    "too_many": "The calendar has too many occurrences",
-}
-_TIMING = re.compile("DTSTART|DTEND|DURATION|RRULE|RDATE|EXDATE|RECURRENCE-ID")
+_TIMING = re.compile("DTSTART|DTEND|DURATION|RRULE|EXRULE|RDATE|EXDATE|RECURRENCE-ID")
 _ENDS = ("DTSTART", "DTEND")
-_DAY = 86400
 _LAST_YEAR = 2999  # "for ever" is often written as 9999, where sums overflow
-_PERIODS = {"MINUTELY": 60, "HOURLY": 3600, "DAILY": _DAY, "WEEKLY": _DAY, "MONTHLY": _DAY, "YEARLY": _DAY}
-
-
-class UnreadableCalendar(Exception):
-    """Its owner is unknown, never free. The `detail` names no event by its title, so others may see it."""
-
-    def __init__(self, reason: Reason, detail: str = "") -> None:
-        super().__init__(reason, detail)
-        self.reason = reason
-        self.detail = "".join(filter(str.isprintable, detail))[:120]
-
-    def __str__(self) -> str:
-        return f"{_SENTENCES[self.reason]}: {self.detail}." if self.detail else f"{_SENTENCES[self.reason]}."
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +39,7 @@ def read_calendar(
     `zone` is the owner's. It places all-day and floating times, unless the calendar names a zone of its own.
     """
     found: list[Occurrence] = []
-    budget = _Budget()
+    budget = Budget()
     try:
         for calendar in _parse(data):
             for one in _Reading(calendar, (start, end), zone, owner_addresses, budget).occurrences():
@@ -102,22 +69,12 @@ def _parse(data: bytes) -> list[Component]:
     from icalendar import Calendar
 
     text = re.sub(r"(?<![ \t])[ \t]++\n(?![ \t])", "\n", re.sub(r"\r\n?", "\n", text))  # spaces that an editor left
-    text = text.replace("\nRRULE:\n", "\n")  # once parsed, no rule and a garbled rule look the same
+    text = re.sub(r"\n(?:R|EX)RULE:(?=\n)", "", text)  # once parsed, no rule and a garbled rule look the same
     begun, ended = (sorted(re.findall(rf"(?m)^{edge}:(.*)", text.upper())) for edge in ("BEGIN", "END"))
     calendars = Calendar.from_ical(text, multiple=True) if begun == ended else []
     if len(calendars) != begun.count("VCALENDAR") or not calendars:  # the parser drops what is left open
         raise UnreadableCalendar("malformed", "it is cut short, or its BEGIN and END lines do not pair up")
     return list(calendars)
-
-
-class _Budget:
-    def __init__(self) -> None:
-        self._steps, self._deadline = 0.0, time.thread_time() + MAX_SECONDS
-
-    def spend(self, steps: float) -> None:
-        self._steps += steps
-        if steps > MAX_RULE_STEPS or self._steps > MAX_STEPS or time.thread_time() > self._deadline:
-            raise UnreadableCalendar("too_many", "its events repeat too often")
 
 
 class _Reading:
@@ -128,7 +85,7 @@ class _Reading:
     """
 
     def __init__(
-        self, calendar: Component, span: Interval, zone: tzinfo, addresses: Collection[str], budget: _Budget
+        self, calendar: Component, span: Interval, zone: tzinfo, addresses: Collection[str], budget: Budget
     ) -> None:
         self.calendar, self.span, self.budget = calendar, span, budget
         stated = addresses or [*lines(calendar, "X-WR-CALNAME"), *lines(calendar, "X-OWNER")]
@@ -163,7 +120,7 @@ class _Reading:
         start, end = start - timedelta(hours=3), end + timedelta(hours=3)  # a wall clock can run backwards
         plain: Component = Calendar()
         for number, event in enumerate(series):
-            plain.add_component(self._on_wall_clock(event, number, zone, not isinstance(first, datetime), end))
+            plain.add_component(self._on_wall_clock(event, number, zone, not isinstance(first, datetime), start, end))
         found: list[Component] = recurring_ical_events.of(plain).between(start, end)
         self.budget.spend(0)
         repeats = any(name in event for event in series for name in ("RRULE", "RDATE", "RECURRENCE-ID"))
@@ -173,15 +130,16 @@ class _Reading:
                 begins, ends = (_aware(one[name].dt, zone).timestamp() for name in _ENDS)
                 all_day = not isinstance(event["DTSTART"].dt, datetime)
                 all_day |= _word(event, "X-MICROSOFT-CDO-ALLDAYEVENT") == "TRUE"
-                uid, title = (str(next(iter(lines(event, name)), "")) for name in ("UID", "SUMMARY"))
+                uid, title = text_of(event, "UID"), text_of(event, "SUMMARY")
                 original = _aware(one["RECURRENCE-ID"].dt, zone) if repeats else None
                 yield Occurrence(uid, title, begins, max(begins, ends), all_day, self._blocks(event), original, event)
 
     def _on_wall_clock(
-        self, event: Component, number: int, zone: tzinfo, of_days: bool, horizon: datetime
+        self, event: Component, number: int, zone: tzinfo, of_days: bool, since: datetime, horizon: datetime
     ) -> Component:
         """Only the times of `event`, without zones. `of_days` says that its series is of whole days."""
-        from icalendar import Event, vRecur
+        from dateutil.rrule import rrulestr
+        from icalendar import Event
 
         def instance(value: date) -> date:
             if not isinstance(value, datetime):
@@ -199,18 +157,25 @@ class _Reading:
         for skipped in self._listed(event, "EXDATE"):
             plain.add("EXDATE", [instance(skipped)])
         for extra in self._listed(event, "RDATE"):
-            if isinstance(extra, tuple):
-                extra = tuple(_wall(edge, zone) for edge in _period(*extra))
-            else:
-                extra = _wall(extra, zone) if isinstance(extra, datetime) else datetime.combine(extra, start.time())
-            plain.add("RDATE", [extra])
-        for rule in map(vRecur, lines(event, "RRULE")):
-            if until := next(iter(rule.get("UNTIL", ())), None):
-                is_moment = isinstance(until, datetime)
-                rule["UNTIL"] = [_wall(until, zone) if is_moment else datetime.combine(until, datetime.max.time())]
-            self.budget.spend(_steps(rule, start, horizon))
-            plain.add("RRULE", rule)
+            plain.add("RDATE", [_extra(extra, start, zone)])
+        for line in lines(event, "RRULE"):
+            plain.add("RRULE", self._rule(line, zone, start, horizon))
+        for line in lines(event, "EXRULE"):  # which the library passes over
+            rule = rrulestr(self._rule(line, zone, start, horizon).to_ical().decode(), dtstart=start)
+            if excluded := rule.between(max(since, end) - (end - start), horizon, inc=True):
+                plain.add("EXDATE", excluded)
         return plain
+
+    def _rule(self, line: Any, zone: tzinfo, start: datetime, horizon: datetime) -> Any:
+        """With its end on the wall clock, and paid for."""
+        from icalendar import vRecur
+
+        rule: Any = vRecur(line)
+        if until := next(iter(rule.get("UNTIL", ())), None):
+            is_moment = isinstance(until, datetime)
+            rule["UNTIL"] = [_wall(until, zone) if is_moment else datetime.combine(until, datetime.max.time())]
+        self.budget.spend(steps_of(rule, start, horizon))
+        return rule
 
     def _ends(self, event: Component, zone: tzinfo) -> tuple[date, date]:
         start = self._moment(event["DTSTART"])
@@ -277,7 +242,7 @@ class _Reading:
                     for rule in lines(part, "RRULE"):
                         if rule["FREQ"] != ["YEARLY"] or {"BYHOUR", "BYMINUTE"} & {k for k in rule if rule[k][1:]}:
                             raise UnreadableCalendar("malformed", f"the clocks of {name} change too often")
-                        _first_gap(rule, _wall(part["DTSTART"].dt, UTC))
+                        first_gap(rule, _wall(part["DTSTART"].dt, UTC))
                 self.zones[name] = definition.to_tz(lookup_tzid=False)
             else:
                 self.zones[name] = ZoneInfo(known) if known else None
@@ -308,37 +273,11 @@ def _series(events: list[Component]) -> list[list[Component]]:
     return [[event, *changes] for event in distinct.values()] or [changes]
 
 
-def _steps(rule: Any, start: datetime, horizon: datetime) -> float:
-    """About how much work `rule` is. The expansion cannot be interrupted, so it is weighed beforehand."""
-    frequency, interval = str(rule.get("FREQ", [""])[0]).upper(), rule.get("INTERVAL", [1])[0]
-    period = _PERIODS.get(frequency, 0)
-    if frequency == "SECONDLY" or (0 < period < _DAY and rule.keys() & {"BYSETPOS", "BYSECOND"}):
-        raise UnreadableCalendar("too_many", "its events repeat too often")
-    if not period or interval < 1:
-        raise UnreadableCalendar("malformed", "an event's RRULE cannot be read")
-    each = prod(len(rule.get(part, [0])) for part in ("BYHOUR", "BYMINUTE", "BYSECOND"))
-    seconds = max((min([horizon, *rule.get("UNTIL", ())]) - start).total_seconds(), period)
-    days = {"WEEKLY": len(rule.get("BYDAY", [0])) / 7, "MONTHLY": 1 / 7, "YEARLY": 1 / 24}.get(frequency, 1)
-    steps: float = seconds / period / interval * each * days
-    if (count := rule.get("COUNT", [-1])[0]) >= 0:
-        steps = min(steps, count * each * 7)
-    return steps if steps > MAX_RULE_STEPS else steps + _first_gap(rule, start) / _DAY / 7
-
-
-def _first_gap(rule: Any, start: datetime) -> float:
-    """Seconds to the first occurrence. For one that never comes, such as 30 February, dateutil would look until the
-    year 9999. So it is asked in a year just before that, with the same calendar."""
-    from dateutil.rrule import rrulestr
-    from icalendar import vRecur
-
-    if not any(part.startswith("BY") for part in rule):
-        return 0
-    twin = next(year for year in range(MAXYEAR - 28, 0, -1) if monthrange(year, 2) == monthrange(start.year, 2))
-    endless: Any = vRecur({part: values for part, values in rule.items() if part not in ("UNTIL", "COUNT")})
-    first = next(iter(rrulestr(endless.to_ical().decode(), dtstart=start.replace(year=twin))), None)
-    if first is None:
-        raise UnreadableCalendar("malformed", "an event's RRULE names no day that exists")
-    return (first - start.replace(year=twin)).total_seconds()
+def _extra(value: Any, start: datetime, zone: tzinfo) -> datetime | tuple[datetime, ...]:
+    """An RDATE on the wall clock. A bare date takes the time of day from `start`."""
+    if isinstance(value, tuple):
+        return tuple(_wall(edge, zone) for edge in _period(*value))
+    return _wall(value, zone) if isinstance(value, datetime) else datetime.combine(value, start.time())
 
 
 def _period(start: Any, end: Any) -> tuple[datetime, datetime]:
@@ -370,8 +309,12 @@ def lines(component: Component, name: str) -> list[Any]:
     return found if isinstance(found, list) else [found]
 
 
+def text_of(component: Component, name: str) -> str:
+    return str(next(iter(lines(component, name)), ""))
+
+
 def _word(component: Component, name: str) -> str:
-    return str(next(iter(lines(component, name)), "")).strip().upper()
+    return text_of(component, name).strip().upper()
 
 
 def _sequence(event: Component) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from agent.calendars.ics_reading import MAX_BYTES
+from agent.calendars.ics_limits import MAX_BYTES
 from agent.calendars.protocol import CalendarFailure, Problem
 from agent.errors import Temporary
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import click
 
-from agent.calendars.ics_reading import MAX_BYTES, UnreadableCalendar, busy_times, read_calendar
+from agent.calendars.ics_limits import MAX_BYTES, UnreadableCalendar
+from agent.calendars.ics_reading import busy_times, read_calendar
 from agent.scheduling.grid import Cell, Grid, week_grid
 from agent.scheduling.hours import EVERY_DAY, MIDNIGHT, Hours, days_around, on_days, read_hours
 from agent.scheduling.intervals import Interval, common, gaps

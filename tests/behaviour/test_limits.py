@@ -10,7 +10,8 @@ from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.calendars.ics_reading import UnreadableCalendar, read_calendar
+from agent.calendars.ics_limits import UnreadableCalendar
+from agent.calendars.ics_reading import read_calendar
 from agent.chat.words import Words
 from agent.commands.registry import COMMANDS
 from agent.errors import Refusal

@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from agent.calendars import ics_reading
-from agent.calendars.ics_reading import UnreadableCalendar, busy_times, read_calendar
+from agent.calendars.ics_limits import MAX_BYTES, UnreadableCalendar
+from agent.calendars.ics_reading import busy_times, read_calendar
 
 BERLIN = ZoneInfo("Europe/Berlin")
 MARCH = [datetime(2027, month, 1, tzinfo=BERLIN).timestamp() for month in (3, 4)]  # clocks change on the 28th
@@ -62,6 +63,12 @@ def busy(data, *owner):
         (f"{NINE} RRULE:FREQ=DAILY;COUNT=2 EXDATE:20270301T080000Z", ["02 09:00-02 10:00"]),
         (f"{NINE} RRULE:FREQ=DAILY;COUNT=2 EXDATE;VALUE=DATE:20270302", ["01 09:00-01 10:00"]),
         (f"{NINE} RRULE:FREQ=HOURLY;COUNT=2 EXDATE;TZID=Europe/Berlin:20270301T100000", ["01 09:00-01 10:00"]),
+        (f"{NINE} RRULE:FREQ=DAILY;COUNT=3 EXRULE:FREQ=WEEKLY;BYDAY=MO,WE EXRULE:", ["02 09:00-02 10:00"]),
+        (f"{NINE} RRULE:FREQ=DAILY;COUNT=3 EXRULE:FREQ=DAILY;UNTIL=20270302T080000Z", ["03 09:00-03 10:00"]),
+        (
+            "DTSTART;VALUE=DATE:20270227 DURATION:P3D RRULE:FREQ=WEEKLY;COUNT=2 EXRULE:FREQ=DAILY;COUNT=1",
+            ["06 00:00-09 00:00"],
+        ),
         (f"{NINE} RRULE:FREQ=MINUTELY;INTERVAL=60;COUNT=2", ["01 09:00-01 11:00"]),
         (f"{NINE} RRULE:FREQ=MONTHLY;BYDAY=MO,TU;BYSETPOS=-1", ["01 09:00-01 10:00", "30 09:00-30 10:00"]),
         (f"{NINE} RDATE;VALUE=PERIOD:20270305T110000Z/PT2H", ["01 09:00-01 10:00", "05 12:00-05 14:00"]),
@@ -187,6 +194,7 @@ def test_the_way_that_a_file_was_saved_makes_no_difference(data):
         (calendar(defined("X", "+0100", "RRULE:FREQ=SECONDLY"), event("DTSTART;TZID=X:20270301T090000")), "malformed"),
         (calendar(event(f"{NINE} RRULE:FREQ=SECONDLY")), "too_many"),
         (calendar(event(f"{NINE} RRULE:FREQ=MINUTELY")), "too_many"),
+        (calendar(event(f"{NINE} RRULE:FREQ=DAILY EXRULE:FREQ=SECONDLY")), "too_many"),
         (calendar(event("DTSTART:19000101T090000 RRULE:FREQ=HOURLY")), "too_many"),
     ],
 )
@@ -199,7 +207,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause_and_no_title(data, reason
 
 def test_limits(monkeypatch):
     with pytest.raises(UnreadableCalendar, match="larger than 10 MB"):
-        busy(GOOD + b" " * ics_reading.MAX_BYTES)
+        busy(GOOD + b" " * MAX_BYTES)
     monkeypatch.setattr(ics_reading, "MAX_OCCURRENCES", 40)
     with pytest.raises(UnreadableCalendar, match="too many"):
         busy(calendar(*(event(f"{NINE} RRULE:FREQ=DAILY", uid) for uid in "ab")))
