@@ -40,6 +40,24 @@ def drop_collection(tx: Tx, name: str) -> None:
     tx.change("delete from collections where name = :name", name=name)
 
 
+def folders(tx: Tx) -> list[Row]:
+    return tx.rows(
+        "select c.id, c.name as collection, c.roles, f.path from folders f join collections c on c.id = f.collection"
+    )
+
+
+def put_folder(tx: Tx, collection: int, path: str) -> None:
+    tx.change(
+        "insert into folders (collection, path) values (:collection, :path) on conflict do nothing",
+        collection=collection,
+        path=path,
+    )
+
+
+def drop_folder(tx: Tx, collection: int, path: str) -> None:
+    tx.change("delete from folders where collection = :collection and path = :path", collection=collection, path=path)
+
+
 def listing(tx: Tx) -> list[Row]:
     return tx.rows(
         """select d.id, c.name as collection, c.roles, d.path, d.name, d.digest, d.at,

@@ -32,6 +32,15 @@ DOCUMENTS = """
     create index passages_collection on passages (id, collection);  -- a search reads this, not the wide rows
 """
 
+FOLDERS = """
+    -- Those that were added whole. What is put in one later belongs to its collection too.
+    create table folders (
+        collection bigint not null references collections on delete cascade,
+        path text not null,
+        primary key (collection, path)
+    );
+"""
+
 # SQLite's own; postgres_dialect.py has the other. Triggers fill it, so a copy of the tables above brings it along.
 DOCUMENT_INDEX = """
     create virtual table passage_index using fts5 (

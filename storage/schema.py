@@ -3,7 +3,7 @@
 Times are seconds since the epoch, flags are 0 or 1, and `body` is JSON whose shape the agent owns.
 """
 
-from storage.documents_schema import DOCUMENT_INDEX, DOCUMENTS
+from storage.documents_schema import DOCUMENT_INDEX, DOCUMENTS, FOLDERS
 from storage.meeting_schema import MEETINGS
 
 STEPS = {
@@ -219,4 +219,5 @@ STEPS = {
             starts integer not null default 0
         );
     """,
+    "folders": FOLDERS,
 }

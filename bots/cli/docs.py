@@ -61,23 +61,26 @@ def remove(database: Location, paths: Sequence[Path], collection: str | None) ->
     if not (paths or collection):
         raise click.UsageError("Name files or folders, or a whole --collection.")
     with _opened(database) as db:
-        rows = asyncio.run(db.run(documents.listing))
-        rows = [row for row in rows if not collection or row["collection"] == collection.lower()]
-        missing = [path for path in paths if not any(_is_under(row, path) for row in rows)]
-        known = asyncio.run(db.run(partial(documents.collections, even_empty=True)))
-        if missing or (collection and collection.lower() not in (one.name for one in known)):
-            named = click.format_filename(missing[0]) if missing else collection
-            raise click.ClickException(f"{named} is not loaded, so nothing was removed. See moim docs list.")
-        rows = [row for row in rows if not paths or any(_is_under(row, path) for path in paths)]
-        asyncio.run(_remove(db, rows, collection.lower() if collection and not paths else ""))
-    click.echo(f"{len(rows)} removed.")
+        click.echo(f"{asyncio.run(_remove(db, paths, (collection or '').lower()))} removed.")
 
 
-async def _remove(db: Database, rows: Sequence[Row], whole_collection: str) -> None:
-    for row in rows:  # one by one, so that a running server never waits long
+async def _remove(db: Database, paths: Sequence[Path], collection: str) -> int:
+    def is_meant(row: Row) -> bool:
+        return collection in ("", row["collection"]) and (not paths or any(_is_under(row, path) for path in paths))
+
+    files, folders = [[*filter(is_meant, await db.run(read))] for read in (documents.listing, documents.folders)]
+    missing = [path for path in paths if not any(_is_under(row, path) for row in (*files, *folders))]
+    known = await db.run(partial(documents.collections, even_empty=True))
+    if missing or collection not in ("", *(one.name for one in known)):
+        named = click.format_filename(missing[0]) if missing else collection
+        raise click.ClickException(f"{named} is not loaded, so nothing was removed. See moim docs list.")
+    for row in files:  # one by one, so that a running server never waits long
         await db.run(documents.remove, row["id"])
-    if whole_collection:
-        await db.run(documents.drop_collection, whole_collection)
+    for row in folders:
+        await db.run(documents.drop_folder, row["id"], row["path"])
+    if not paths:
+        await db.run(documents.drop_collection, collection)
+    return len(files)
 
 
 def _is_under(row: Row, path: Path) -> bool:

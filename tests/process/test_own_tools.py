@@ -57,6 +57,15 @@ def test_documents_are_added_listed_and_removed(run, tmp_path):
     assert run("docs", "remove", "--collection", "hr").exit_code == 1
 
 
+def test_a_restricted_folder_that_was_added_empty_is_kept_from_its_parent_until_it_is_removed(run, tmp_path):
+    (tmp_path / "wiki" / "hr").mkdir(parents=True)
+    run("docs", "add", "wiki/hr", "--collection", "hr", "--roles", "hr")
+    (tmp_path / "wiki" / "hr" / "bands.md").write_text("Text.")
+    assert "bands.md: it belongs to the collection hr" in run("docs", "add", "wiki").stderr
+    assert run("docs", "remove", "wiki/hr").stdout == "0 removed.\n"
+    assert run("docs", "add", "wiki").stdout == "docs: 1 added.\n"
+
+
 def test_tools_are_listed_and_only_a_read_is_run(run, tmp_path):
     sqlite3.connect(tmp_path / "own.db").close()
     (tmp_path / "tools.toml").write_text(TOOLS)

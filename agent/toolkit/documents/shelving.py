@@ -45,10 +45,12 @@ async def add(db: Database, shelf: Shelf, paths: Sequence[Path]) -> AsyncIterato
     """A file that can no longer be read keeps its earlier version. One that has left a folder is removed."""
     everything = await db.run(documents.listing)
     stored = {row["path"]: row for row in everything if row["collection"] == shelf.name}
-    claims = _claims(everything, shelf)
-    await db.run(shelf.put)  # even if no file loads, so that the next attempt has its roles
+    claims = _claims([*everything, *await db.run(documents.folders)], shelf)
+    collection = await db.run(shelf.put)  # even if no file loads, so that the next attempt has its roles
     seen: set[Path] = set()
     for root in (Path(os.path.abspath(path)) for path in paths):  # noqa: ASYNC240, PTH100  # links keep their names
+        if _is_folder(root) and _is_utf8(root) and not _objection(claims, shelf, root, root):
+            await db.run(documents.put_folder, collection, str(root))
         for found in _files(root):
             if isinstance(found, Step):
                 yield found
@@ -65,11 +67,7 @@ async def add(db: Database, shelf: Shelf, paths: Sequence[Path]) -> AsyncIterato
 
 def _claims(rows: Sequence[Row], shelf: Shelf) -> dict[Path, Row]:
     """For each file, and each folder that was added whole, a row of its collection. Another's outranks the shelf's."""
-    claims = {}
-    for row in sorted(rows, key=lambda row: row["collection"] != shelf.name):
-        path, depth = Path(row["path"]), row["name"].count("/")  # the name starts at the folder that was added
-        claims[_real(path)] = claims[_real(path.parents[depth - 1] if depth else path)] = row
-    return claims
+    return {_real(Path(row["path"])): row for row in sorted(rows, key=lambda row: row["collection"] != shelf.name)}
 
 
 def _objection(claims: Mapping[Path, Row], shelf: Shelf, root: Path, path: Path) -> str:
@@ -87,6 +85,14 @@ def _objection(claims: Mapping[Path, Row], shelf: Shelf, root: Path, path: Path)
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))  # which never raises
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112  # which never raises
+
+
+def _is_utf8(path: Path) -> bool:
+    return str(path).encode(errors="ignore").decode() == str(path)
 
 
 async def _add_file(db: Database, shelf: Shelf, path: Path, cited: Path, old: Row | None) -> Step:
@@ -114,7 +120,8 @@ async def _add_file(db: Database, shelf: Shelf, path: Path, cited: Path, old: Ro
 
 def _content(path: Path) -> bytes:
     try:
-        str(path).encode()
+        if not _is_utf8(path):
+            raise Unreadable("its name is not UTF-8. Rename it")
         if not path.is_file():
             raise Unreadable("there is no such file or folder")
         if path.suffix.lower() not in SUFFIXES:
@@ -122,15 +129,13 @@ def _content(path: Path) -> bytes:
         if path.stat().st_size > FILE_BYTES:
             raise Unreadable(f"it is larger than {FILE_BYTES // 1_000_000} MB. Split it")
         return path.read_bytes()
-    except UnicodeEncodeError:
-        raise Unreadable("its name is not UTF-8. Rename it") from None
     except OSError as error:
         raise Unreadable(error.strerror) from None
 
 
 def _files(root: Path) -> Iterator[Path | Step]:
     """Without what is hidden, and without following a link out of the folder."""
-    if not os.path.isdir(root):  # noqa: PTH112  # which never raises
+    if not _is_folder(root):
         yield root
         return
     failures: list[OSError] = []
