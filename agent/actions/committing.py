@@ -19,7 +19,7 @@ from agent.errors import Temporary, ToolError
 from agent.policy.settings import settings_at
 from agent.policy.speaker import identify
 from agent.retry import Effort, with_retries
-from agent.tools.contract import Announced, Context, Tool, Toolbox
+from agent.tools.contract import Announced, Context, Tool, Toolbox, why_missing
 from agent.tools.executor import INTERRUPTIONS, as_data, as_text, retry_of
 from storage import actions, work
 from storage.database import Tx
@@ -89,7 +89,8 @@ class Committer:
         if starts > 1 and not (tool and tool.idempotent and starts <= MOST_STARTS):
             ending = Ending("unknown")
         elif tool is None or (action.undoing and not tool.undo):
-            ending = Ending("failed" if starts == 1 else "unknown", problem=action.say("action.tool_gone"))
+            problem = why_missing(self.tools, action.tool, action.say)
+            ending = Ending("failed" if starts == 1 else "unknown", problem=problem)
         elif starts == 1 and not action.undoing and (action.plan.valid_until or tx.now) < tx.now:
             ending = Ending("failed", problem=action.say("action.too_late"))
         else:

@@ -16,7 +16,7 @@ from agent.chat.text import shortened
 from agent.errors import Refusal, ToolError
 from agent.policy.speaker import Speaker, identify
 from agent.policy.values import read_zone
-from agent.tools.contract import Plan, Tool, Toolbox
+from agent.tools.contract import Plan, Tool, Toolbox, why_missing
 from agent.tools.executor import require_rights
 from storage import people
 from storage.actions import Outdated
@@ -207,7 +207,8 @@ class Decisions:
 
     async def _tool(self, action: Action, event: Event) -> Tool:
         if action.tool not in self.tools:
-            raise await self._refusal(event, "action.tool_gone")
+            speaker = await identify(self.services, event.place, event.author)
+            raise Refusal(why_missing(self.tools, action.tool, speaker.say))
         return self.tools[action.tool]
 
     async def _refusal(self, event: Event, key: str, **values: str) -> Refusal:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from agent.chat.words import Words
 from agent.toolkit.documents.searching import Library
 from agent.toolkit.mcp.entry import Entry
-from agent.tools.contract import Tool
+from agent.tools.contract import ServerDown, Tool
 from storage.database import Location
 from storage.documents_reader import Reader
 
@@ -42,6 +42,9 @@ class Kit(Mapping[str, Tool]):
             self._servers = [server.Server(name, entry, folder, self._gather) for name, entry in servers.items()]
 
     def __getitem__(self, name: str) -> Tool:
+        for server in () if name in self._tools else self._servers:
+            if name.startswith(f"{server.name}_") and server.connection.state != "up":
+                raise ServerDown(server.name)
         return self._tools[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from agent.chat.cards import Card, Field, Input
 from agent.chat.events import Person
+from agent.chat.words import Words
 from agent.models.obeying import Shape
 from agent.models.protocol import ToolSpec
 from agent.models.transcript import Said
@@ -166,3 +167,16 @@ def _narrowed(bounds: tuple[str, ...], chosen: tuple[str, ...]) -> tuple[str, ..
 
 
 Toolbox = Mapping[str, Tool]
+
+
+class ServerDown(KeyError):
+    """From a toolbox, with the name of a server that may well have the tool, but is not there to say."""
+
+
+def why_missing(tools: Toolbox, name: str, say: Words) -> str:
+    try:
+        tools[name]
+    except KeyError as error:
+        if isinstance(error, ServerDown):
+            return say("server.down", name=error.args[0])
+    return say("action.tool_gone")

@@ -105,6 +105,8 @@ async def test_a_server_that_dies_takes_only_its_own_tools_and_comes_back(slack,
     assert "server wiki is down" in (await slack.click("alex", waiting, "Confirm")).text
     told = await status(slack)
     assert all(text in told for text in ("process ended", "cannot be found", "not finished starting"))
+    await load(slack, command("wiki", WIKI) + READS)  # after which it has never listed its tools
+    assert "server wiki is down" in (await slack.click("alex", waiting, "Confirm")).text
 
     (tmp_path / "broken").unlink()
     await until(slack, wiki="up")
