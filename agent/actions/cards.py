@@ -51,6 +51,10 @@ def requester_card(action: Action) -> Card:
     if isinstance(plan, Question):
         return _question_card(action, plan)
     card = _card(action, say, *_verbs(action))
+    if action.state == "proposed" and action.proposal.approver_roles:
+        # The requester cannot confirm it, but in a channel an approver may be reading along.
+        approve = () if action.place.person else (Button(control(action, "confirm"), say("button.approve")),)
+        card = replace(card, buttons=(*card.buttons[1:], *approve))
     if action.state == "proposed" and not action.undoing:
         others = (Button(control(action, "choose", at), other.label) for at, other in enumerate(plan.alternatives))
         handoffs = (Button(f"{verb}:{action.id}:{action.version}", label) for verb, label in plan.handoffs.items())

@@ -283,7 +283,10 @@ async def test_inviting_more_than_25_needs_an_admin(slack):
     for number in range(26):
         slack.add_member(Member(f"p{number}", f"Person {number}", groups=("crowd",)))
     _, card = await ask(slack, attendees=[f"<@&{slack.id('crowd')}>"])
-    assert "role admin" in (await slack.click("alex", card, "Confirm")).text
+    assert "Confirm" not in card.buttons
+    slack.set_admin("alex", True)
+    await slack.command("dana", "/moim-admin tool schedule_meeting approvers admin")
+    assert "other than the person who asked" in (await slack.click("alex", card, "Approve")).text
     await slack.click("dana", slack.dms("dana")[0], "Confirm")
     assert len(slack.booked()) == 1
 

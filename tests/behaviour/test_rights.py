@@ -54,7 +54,7 @@ async def test_who_may_do_what(shop, standing):
     await shop.command("dana", "/moim-admin tool refund open")
     shop.model.script(call("refund", order=7))
     card = shop.last(await shop.say("jonas", "refund order 7"))
-    await shop.click(who, card, "Confirm")
+    await shop.click(who, card, "Approve")
     assert rig.ran("refund") == [7] * confirms
 
     # Configure, by a command and by a button that an admin was given.
@@ -191,8 +191,8 @@ async def test_two_workspaces_see_nothing_of_each_other(open_world):
     [
         ("tool open_ticket approvers admin", "minji", "Confirm"),
         ("tool open_ticket approvers admin", "minji", "Refuse"),
-        ("tool open_ticket approvers admin", "alex", "Confirm"),
-        ("role add leads <@UDANA>", "alex", "Confirm"),
+        ("tool open_ticket approvers admin", "alex", "Approve"),
+        ("role add leads <@UDANA>", "alex", "Approve"),
     ],
 )
 async def test_a_waiting_card_follows_a_change_of_approvers(slack, change, who, button):
@@ -203,7 +203,7 @@ async def test_a_waiting_card_follows_a_change_of_approvers(slack, change, who, 
     await slack.command("dana", f"/moim-admin {change}")
     card = slack.last(thread) if who == "alex" else slack.dms(who)[-1]
     assert "needs someone with the role" in (await slack.click(who, card, button)).text
-    await slack.click("alex", slack.last(thread), "Confirm")  # which asks nobody a second time
+    await slack.click("alex", slack.last(thread), "Approve")  # which asks nobody a second time
     (asked,) = slack.dms("dana")
     await slack.click("dana", asked, "Confirm")
     assert rig.ran("open_ticket") == [("x", 3)]

@@ -232,9 +232,7 @@ async def test_a_card_whose_tool_was_removed_can_only_be_cancelled(slack):
 async def test_an_approver_gets_the_card_by_dm_and_only_they_can_confirm(world):
     own, theirs = await ask_for_refund(world)
     assert (list(theirs.buttons), "Alex Kim" in theirs.text) == (["Confirm", "Refuse"], True)
-    world.set_admin("alex", True)
-    assert "other than the person who asked" in (await world.click("alex", own, "Confirm")).text
-    assert rig.effects == []
+    assert (list(own.buttons), rig.effects) == (["Edit", "Cancel"], [])
     await world.click("dana", theirs, "Confirm")
     assert rig.ran("refund") == [12]
     assert "account 4417" in world.dms("alex")[-1].text
