@@ -1,9 +1,12 @@
 """The one retry policy. Every model call and every tool call goes through it."""
 
 import random
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+import re
+import time
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
 import structlog
@@ -27,6 +30,16 @@ def backoff(attempt: int, error: BaseException | None = None) -> float:
     ceiling = min(FIRST_WAIT * 2.0 ** min(attempt - 1, 16), LONGEST_WAIT)
     asked = error.retry_after if isinstance(error, Temporary) else None
     return (asked or 0) + random.uniform(ceiling / 2, ceiling)
+
+
+def wait_asked_for(headers: Mapping[str, str]) -> float | None:
+    """In seconds, by the headers of an HTTP response."""
+    for name, per_second in ("Retry-After-Ms", 1000), ("Retry-After", 1):
+        if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "")):
+            return float(value) / per_second
+    with suppress(ValueError, OverflowError):
+        return max(0, parsedate_to_datetime(headers.get("Retry-After", "")).timestamp() - time.time())
+    return None
 
 
 @dataclass(slots=True)

@@ -54,12 +54,6 @@ class Connection(Protocol):
     def close(self) -> None: ...
 
 
-def needs_extra(extra: str) -> str:
-    """Not `pip install moim`, which would fetch whatever bears that name in an index."""
-    in_a_clone, as_a_tool = f".venv/bin/pip install -e '.[{extra}]'", f"'moim[{extra}] @ SOURCE'"
-    return f"needs the extra moim[{extra}]. In a clone, run {in_a_clone}. With uv or pipx, install {as_a_tool} anew"
-
-
 def require_known(applied: Iterable[str], steps: Collection[str]) -> None:
     if any(name not in steps for name in applied):
         raise CannotOpen("a newer Moim wrote it")

@@ -7,14 +7,14 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from storage.connection import CannotOpen as CannotOpen
-from storage.connection import Connection, needs_extra
+from storage.connection import Connection
 from storage.connection import Row as Row
+from storage.extras import missing_extra
 from storage.schema import STEPS
 from storage.sqlite import Sqlite
 
@@ -233,8 +233,8 @@ def examine(location: Location) -> Literal["new", "older", "current"]:
 
 
 def postgres() -> "type[Postgres]":
-    if find_spec("psycopg") is None:
-        raise CannotOpen(f"PostgreSQL {needs_extra('postgresql')}")
+    if missing := missing_extra("psycopg", "postgresql"):
+        raise CannotOpen(f"PostgreSQL {missing}")
     from storage.postgres import Postgres
 
     return Postgres

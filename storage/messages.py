@@ -55,7 +55,3 @@ def hold(tx: Tx, workspace: str, held_id: str, owner: str, body: str) -> None:
 def held(tx: Tx, held_id: str, owner: str) -> str | None:
     body: str | None = tx.value("select body from held where id = :id and owner = :owner", id=held_id, owner=owner)
     return body
-
-
-def release(tx: Tx, held_id: str) -> None:
-    tx.change("delete from held where id = :id", id=held_id)

@@ -14,9 +14,8 @@ from agent.commands.registry import COMMANDS, Commands
 from agent.errors import Refusal
 from agent.policy.settings import SETTINGS
 from agent.policy.speaker import Preferences
-from bots.cli import phrases
+from bots.cli import phrases, settings
 from bots.cli.main import main
-from bots.cli.settings import Settings
 from tests.fakes.model import call
 from tests.fakes.slack_workspace import TEAM
 from tests.installed import run
@@ -24,7 +23,7 @@ from tests.installed import run
 ROOT = Path(__file__).parent.parent
 PAGES = {path: path.read_text("utf-8") for path in sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])}
 MANUAL = "\n".join(PAGES.values())
-VARIABLES = {field.name.upper() for field in fields(Settings)}
+VARIABLES = set(settings.VARIABLES)
 
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 PLACEHOLDER = re.compile(r"\b[A-Z]{3,}\b|[\[…]")

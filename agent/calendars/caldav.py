@@ -13,11 +13,11 @@ from agent.calendars.addresses import Reach
 from agent.calendars.dav import XMLNS, Collection, Dav
 from agent.calendars.processes import QUICK
 from agent.calendars.protocol import CalendarFailure, Copy, Entry, Event, needs_revising
+from agent.clock import DAY
 from agent.errors import Temporary
 from agent.scheduling.intervals import Interval, common
 
-_DAY = 86400
-_YEAR = 366 * _DAY  # how far an event that was moved is looked for
+_YEAR = 366 * DAY  # how far an event that was moved is looked for
 _QUERY = """<c:calendar-query {}><d:prop><d:getetag/><c:calendar-data/></d:prop>
 <c:filter><c:comp-filter name="VCALENDAR"><c:comp-filter name="VEVENT">
 <c:time-range start="{:%Y%m%dT%H%M%SZ}" end="{:%Y%m%dT%H%M%SZ}"/>
@@ -117,7 +117,7 @@ class CalDav:
 
     async def _report(self, calendar: Collection, span: Interval, zone: tzinfo, addresses: set[str]) -> list[Entry]:
         # A day wider, because the server places whole days and floating times in a zone of its own choosing.
-        edges = datetime.fromtimestamp(span[0] - _DAY, UTC), datetime.fromtimestamp(span[1] + _DAY, UTC)
+        edges = datetime.fromtimestamp(span[0] - DAY, UTC), datetime.fromtimestamp(span[1] + DAY, UTC)
         response = await self._dav.xml("REPORT", calendar.url, _QUERY.format(XMLNS, *edges), depth=1)
         response.require_success()
         return [

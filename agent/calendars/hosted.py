@@ -12,9 +12,9 @@ from agent.calendars.json_api import Json, JsonApi
 from agent.calendars.meeting import Meeting, Occurrence
 from agent.calendars.protocol import CalendarFailure, Copy, Entry, Event, Guest, needs_revising
 from agent.calendars.stamp import Stamp
+from agent.clock import DAY
 from agent.scheduling.intervals import Interval, common
 
-DAY = 86400
 VIDEO_WAITS = (0.1, 0.5, 1.5)  # seconds before each look for a link that the service is still making
 
 Busy = dict[str, list[Interval] | None]

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from yarl import URL
 
-from agent.calendars.hosted import BLANK, DAY, Busy, Held, Hosted, Instance, attendees, pieces, same_guests
+from agent.calendars.hosted import BLANK, Busy, Held, Hosted, Instance, attendees, pieces, same_guests
 from agent.calendars.ics import location_of, one_line
 from agent.calendars.json_api import Json, JsonApi, in_utc
 from agent.calendars.meeting import Meeting, Occurrence
@@ -18,6 +18,7 @@ from agent.calendars.microsoft_access import Access
 from agent.calendars.microsoft_rules import is_same, recurrence, windows_zone
 from agent.calendars.protocol import CalendarFailure, Copy, Entry, Event, Guest, Reply
 from agent.calendars.stamp import Stamp
+from agent.clock import DAY
 from agent.errors import StartupError
 from agent.scheduling.intervals import Interval
 

@@ -11,6 +11,7 @@ from yarl import URL
 from agent.calendars.ics_limits import MAX_BYTES
 from agent.calendars.protocol import CalendarFailure, Problem
 from agent.errors import Temporary
+from agent.retry import wait_asked_for
 
 SECONDS = 30.0  # for all of a request, so that a server cannot hold it open by dripping bytes
 
@@ -36,8 +37,7 @@ async def request(session: aiohttp.ClientSession, method: str, url: URL, **optio
     try:
         async with session.request(method, url, timeout=aiohttp.ClientTimeout(SECONDS), **options) as response:
             if response.status in (408, 423, 429) or (response.status >= 500 and response.status not in (501, 507)):
-                wait = response.headers.get("Retry-After", "")
-                raise Temporary(f"HTTP {response.status}", float(wait) if wait.isdecimal() else None)
+                raise Temporary(f"HTTP {response.status}", wait_asked_for(response.headers))
             body = bytearray()
             async for piece in response.content.iter_chunked(2**16):  # as they are after decompression
                 body += piece

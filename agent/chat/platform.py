@@ -144,7 +144,7 @@ class Platform(Protocol):
 
 
 @runtime_checkable
-class KeepsHistory(Protocol):
+class KeepsHistory(Platform, Protocol):
     """A platform on which people go on talking while Moim is away."""
 
     async def catch_up(self, since: float, dms: Collection[str]) -> None:

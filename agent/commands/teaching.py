@@ -8,6 +8,7 @@ from agent.chat.cards import Button, Card, Field, Line
 from agent.chat.events import Arrival, Person
 from agent.chat.outbox import Post, send
 from agent.chat.words import catalogue
+from agent.clock import DAY
 from agent.commands.command import ADMIN_ROOT, EVERYONE_ROOT, Command, Run, run_button
 from agent.commands.meet import may_meet
 from agent.loop.asking import Agent
@@ -18,7 +19,7 @@ from agent.policy.speaker import Speaker, records_of, words_for
 from storage import workspaces
 from storage.database import Tx
 
-NEWS_FOR = 7 * 24 * 3600  # a bot is often invited before it is first started
+NEWS_FOR = 7 * DAY  # a bot is often invited before it is first started
 
 _EXAMPLES_SHOWN = 5
 _TOOLS_SHOWN = 8

@@ -9,13 +9,13 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from agent.calendars import builtin
-from agent.calendars.connected.links import DAY
 from agent.calendars.connected.office import Office
 from agent.calendars.connected.reading import own_entries
 from agent.calendars.meeting import Meeting
 from agent.chat import times
 from agent.chat.cards import Moment
 from agent.chat.words import Words
+from agent.clock import DAY
 from agent.errors import Refusal, ToolError
 from agent.meetings import attendees, searching, wording
 from agent.meetings.availability import extent, routines

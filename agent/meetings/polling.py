@@ -13,6 +13,7 @@ from agent.chat.cards import Card, Notice
 from agent.chat.outbox import Post, send
 from agent.chat.queues import Claim, Topic, new_reference
 from agent.chat.words import Words
+from agent.clock import DAY
 from agent.errors import Refusal, ToolError
 from agent.meetings import poll as polls
 from agent.meetings import wording
@@ -30,7 +31,7 @@ from agent.tools.contract import Toolbox
 from storage import meetings, work
 from storage.database import Tx
 
-OPEN_FOR = 24 * 3600
+OPEN_FOR = DAY
 CLOSES_AHEAD = 3600  # of its first option, so that the winner can still be booked
 TOO_SOON = 5 * 3600  # for people to answer, so that such an option is left out if there are others
 SHORTEST = 10 * 60

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from agent.calendars import builtin
 from agent.calendars.builtin import Booked
 from agent.calendars.connected import deliveries
-from agent.calendars.connected.links import DAY
 from agent.calendars.meeting import Occurrence
 from agent.chat.cards import Line
 from agent.chat.queues import Topic
+from agent.clock import DAY
 from agent.meetings import wording
 from agent.meetings.telling import Reader, readers, tell
 from agent.policy.speaker import preferences_of
 from storage import work
 from storage.database import Tx
 
-LEADS = (5 * 60, 10 * 60, 15 * 60, 30 * 60, 3600, 24 * 3600)  # those that people can choose
+LEADS = (5 * 60, 10 * 60, 15 * 60, 30 * 60, 3600, DAY)  # those that people can choose
 USUAL_LEAD = 10 * 60
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
 from agent.calendars.builtin import Own
-from agent.calendars.connected.links import DAY
 from agent.calendars.connected.office import Office
 from agent.calendars.connected.reading import OwnEntry, calendar_named, has_calendars, own_entries
 from agent.calendars.connected.refreshing import trouble_of
@@ -16,6 +15,7 @@ from agent.calendars.protocol import CalendarFailure, Entry
 from agent.chat import times
 from agent.chat.cards import Field
 from agent.chat.outbox import tag
+from agent.clock import DAY
 from agent.errors import ToolError
 from agent.meetings import attendees, details, wording
 from agent.meetings.availability import clashing, routines, with_calendars

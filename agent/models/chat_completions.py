@@ -12,7 +12,7 @@ from agent.errors import ModelFailure, Temporary
 from agent.models import schemas
 from agent.models.drafting import Draft, identified, is_json_object, replayable
 from agent.models.endpoint import Endpoint, Json
-from agent.models.prices import price
+from agent.models.prices import price, tokens_used
 from agent.models.protocol import Completion, Only, Request, Tokens
 from agent.models.provider import Provider
 from agent.models.transcript import Call, Picture, Reply, Result, Said
@@ -154,8 +154,7 @@ class _Reader:
 
     def read(self, chunk: Json) -> None:
         if usage := chunk.get("usage"):
-            cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-            self.tokens = Tokens(usage.get("prompt_tokens") or 0, cached or 0, usage.get("completion_tokens") or 0)
+            self.tokens = tokens_used(usage, "prompt_tokens", "completion_tokens")
         for choice in chunk.get("choices") or ():
             for name, value in (choice.get("delta") or {}).items():
                 if value:

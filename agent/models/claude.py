@@ -32,7 +32,7 @@ _STOPS: dict[str, ModelProblem] = {
 
 
 class Claude(Provider):
-    def __init__(self, model_id: str, api_key: str, base_url: str | None = None) -> None:
+    def __init__(self, model_id: str, api_key: str, base_url: str) -> None:
         url = base_url or "https://api.anthropic.com"
         super().__init__(
             f"anthropic:{model_id}", Endpoint(anthropic, anthropic.AsyncAnthropic, url, "v1/messages", api_key)

@@ -2,10 +2,8 @@
 
 import asyncio
 import re
-import time
 from collections.abc import Callable, Mapping
-from contextlib import aclosing, suppress
-from email.utils import parsedate_to_datetime
+from contextlib import aclosing
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,6 +14,7 @@ from pydantic_core import to_json
 
 from agent.errors import ModelFailure, ModelProblem, Temporary
 from agent.models.streams import read_events
+from agent.retry import wait_asked_for
 
 Json = dict[str, Any]
 
@@ -101,7 +100,7 @@ class Endpoint:
             return ModelFailure(problem, detail)
         passing = status in (408, 409, 429) or status >= 500
         if headers.get("x-should-retry", "true" if passing else "false") == "true":
-            return Temporary(detail, _retry_after(headers))
+            return Temporary(detail, wait_asked_for(headers))
         return ModelFailure("down" if passing else "request", detail)
 
     async def close(self) -> None:
@@ -141,12 +140,3 @@ def _implied_status(error: Json) -> int:
     if isinstance(code, int) and 400 <= code < 600:
         return code
     return 400 if error.get("type") == "invalid_request_error" else 500
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, per_second in ("retry-after-ms", 1000), ("retry-after", 1):
-        if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "")):
-            return float(value) / per_second
-    with suppress(ValueError, OverflowError):
-        return max(0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
-    return None

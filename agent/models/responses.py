@@ -8,14 +8,14 @@ from agent.errors import ModelFailure, Temporary
 from agent.models import schemas
 from agent.models.drafting import Draft, digest, identified, replayable
 from agent.models.endpoint import Endpoint, Json
-from agent.models.prices import price
+from agent.models.prices import price, tokens_used
 from agent.models.protocol import Completion, Only, Request, Tokens, ToolSpec
 from agent.models.provider import Provider
 from agent.models.transcript import Call, Entry, Picture, Reply, Result, Said
 
 
 class Responses(Provider):
-    def __init__(self, model_id: str, api_key: str, base_url: str | None = None) -> None:
+    def __init__(self, model_id: str, api_key: str, base_url: str) -> None:
         url = base_url or "https://api.openai.com/v1"
         super().__init__(f"openai:{model_id}", Endpoint(openai, openai.AsyncOpenAI, url, "responses", api_key))
         self._model_id = model_id
@@ -102,9 +102,7 @@ class _Reader:
             case "response.output_item.done":
                 self._keep(event["item"])
             case "response.completed":
-                usage = event["response"].get("usage") or {}
-                cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
-                self.tokens = Tokens(usage.get("input_tokens") or 0, cached or 0, usage.get("output_tokens") or 0)
+                self.tokens = tokens_used(event["response"].get("usage") or {}, "input_tokens", "output_tokens")
             case "response.refusal.done":
                 raise ModelFailure("refused")
             case "response.incomplete":

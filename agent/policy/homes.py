@@ -7,11 +7,12 @@ from typing import TypeVar
 from agent.chat.cards import PICKER_CHOICES, Choice, Picker
 from agent.chat.events import Event
 from agent.chat.words import Words
+from agent.clock import DAY
 from agent.errors import StartupError
 from storage import people, workspaces
 from storage.database import Tx
 
-CHOICE_LASTS = 24 * 3600
+CHOICE_LASTS = DAY
 
 AnyEvent = TypeVar("AnyEvent", bound=Event)
 

@@ -30,7 +30,7 @@ from agent.policy.audit import Trail
 from agent.policy.settings import settings_at, trouble
 from agent.policy.speaker import identify, records_of, words_for
 from agent.runtime.controls import controllers
-from storage import messages, people
+from storage import messages, people, retention
 from storage.database import Tx, is_outage
 
 OUTLASTS = 3600  # seconds
@@ -193,6 +193,6 @@ def _accept_at_home(tx: Tx, message: Message) -> None:
 def _choose_home(tx: Tx, click: Click, held_id: str) -> Card:
     people.set_home(tx, click.place.platform, click.author, click.value)
     if body := messages.held(tx, held_id, click.author):
-        messages.release(tx, held_id)
+        retention.drop_held(tx, held_id)
         _accept_at_home(tx, _MESSAGE.validate_json(body))
     return note(_words(tx, click)("home.chosen" if held_id else "home.chosen_again", name=click.homes[click.value]))

@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 from agent.chat.events import Place
 from agent.chat.queues import Claim, Topic
 from agent.chat.services import Services
+from agent.clock import DAY
 from agent.policy.settings import settings_at
 from storage import retention, work
 from storage.database import Tx
 
 EVERY = 3600
-BOOKKEEPING_KEPT = 400 * 24 * 3600
+BOOKKEEPING_KEPT = 400 * DAY
 
 ROUNDS = Topic("jobs", "housekeeping", str)
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from importlib.util import find_spec
 from types import UnionType
 from typing import Annotated, Any, Self, TypeVar, get_args
 
@@ -13,7 +12,6 @@ from pydantic import AfterValidator, Field
 from agent.errors import StartupError
 from agent.policy.roles import MEMBER
 from agent.toolkit.variables import Secrets, expanded
-from storage.connection import needs_extra
 
 LATE_ANSWERS = 10  # times the time limit: how long a write whose outcome is unknown is still listened for
 
@@ -35,11 +33,6 @@ class Mistake(ValueError):
 
     def __init__(self, key: str, problem: str) -> None:
         super().__init__(f".{key}: {problem}" if key else f": {problem}")
-
-
-def missing_extra(module: str, extra: str) -> str:
-    """What to do about it, or nothing if it is installed."""
-    return "" if find_spec(module) else needs_extra(extra)
 
 
 def role_name(text: str) -> str:

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from agent.errors import StartupError
+from bots.cli.database import naming_the_setting
 from storage import audit
-from storage.database import CannotOpen, Location, Row, reading
+from storage.database import Location, Row, reading
 
 COLUMNS = ("at", "workspace", "ref", "person", "session", "kind", "subject", "outcome", "arguments", "words")
 
@@ -18,15 +18,12 @@ _FORMULA_STARTS = tuple("=+-@\t\r\n＝＋－＠")
 
 
 def export(database: Location, since: datetime | None, workspace: str, as_csv: bool) -> None:
-    try:
-        with reading(database, time.time()) as tx:
-            lines = _lines(audit.everything(tx, since.timestamp() if since else 0, workspace))
-            if as_csv:
-                _write_csv(lines)
-            else:
-                sys.stdout.writelines(json.dumps(line | facts, ensure_ascii=False) + "\n" for line, facts in lines)
-    except CannotOpen as error:
-        raise StartupError(f"MOIM_DATABASE: {error}.") from None
+    with naming_the_setting(), reading(database, time.time()) as tx:
+        lines = _lines(audit.everything(tx, since.timestamp() if since else 0, workspace))
+        if as_csv:
+            _write_csv(lines)
+        else:
+            sys.stdout.writelines(json.dumps(line | facts, ensure_ascii=False) + "\n" for line, facts in lines)
 
 
 def _lines(rows: Iterable[Row]) -> Iterator[tuple[dict[str, str], dict[str, Any]]]:

@@ -51,7 +51,7 @@ def login(client_secret_file: Path, out: Path) -> None:
 
 
 def _flow(path: Path) -> Any:
-    from agent.toolkit.tables import missing_extra
+    from storage.extras import missing_extra
 
     if missing := missing_extra("google_auth_oauthlib", "google"):
         raise click.ClickException(f"Signing in to Google {missing}.")

@@ -4,13 +4,14 @@ import asyncio
 
 import structlog
 
-from agent.chat.platform import KeepsHistory, Platform
+from agent.chat.platform import KeepsHistory
 from agent.chat.services import Services
+from agent.clock import DAY
 from storage import messages, presence
 
 WINDOW = 3600  # an older question is no longer waiting for its answer
 MARGIN = 180  # a socket can be silent for this long before it counts as down
-DMS_KNOWN_FOR = 30 * 24 * 3600
+DMS_KNOWN_FOR = 30 * DAY
 MOST_DMS = 100
 LOOK_EVERY = 1.0
 RECORD_EVERY = 30.0
@@ -18,9 +19,8 @@ RECORD_EVERY = 30.0
 log = structlog.get_logger()
 
 
-async def keep_up(services: Services, platform: Platform) -> None:
+async def keep_up(services: Services, platform: KeepsHistory) -> None:
     """Until it is cancelled. What is fetched twice is stored once, like any event that comes twice."""
-    assert isinstance(platform, KeepsHistory)
     gap = await _last_connected(services, platform.name)
     connected_at, recorded_at = services.clock.now(), 0.0
     fetching: asyncio.Task[None] | None = None
@@ -33,7 +33,7 @@ async def keep_up(services: Services, platform: Platform) -> None:
             else:
                 connected_at, is_free = services.clock.now(), fetching is None or fetching.done()
                 if is_free and gap:
-                    fetching, gap = tasks.create_task(_fetch(services, platform, platform.name, gap - MARGIN)), None
+                    fetching, gap = tasks.create_task(_fetch(services, platform, gap - MARGIN)), None
                 elif is_free and connected_at - recorded_at > RECORD_EVERY:
                     await _record(services, platform.name, recorded_at := connected_at)
             await asyncio.sleep(LOOK_EVERY)
@@ -49,15 +49,15 @@ async def _last_connected(services: Services, name: str) -> float | None:
             await asyncio.sleep(LOOK_EVERY)
 
 
-async def _fetch(services: Services, platform: KeepsHistory, name: str, since: float) -> None:
+async def _fetch(services: Services, platform: KeepsHistory, since: float) -> None:
     await asyncio.sleep(2 * LOOK_EVERY)  # a socket opens a moment before the platform has described its channels
     while True:
         now = services.clock.now()
         try:
-            dms = await services.db.run(messages.recent_dms, name, now - DMS_KNOWN_FOR, MOST_DMS)
+            dms = await services.db.run(messages.recent_dms, platform.name, now - DMS_KNOWN_FOR, MOST_DMS)
             return await platform.catch_up(max(since, now - WINDOW), dms)
         except Exception as error:
-            log.warning("cannot catch up yet", platform=name, reason=str(error))
+            log.warning("cannot catch up yet", platform=platform.name, reason=str(error))
             await asyncio.sleep(RECORD_EVERY)
 
 

@@ -3,21 +3,20 @@
 import asyncio
 import os
 import re
-import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
 import click
 
-from agent.errors import StartupError
+from agent.clock import Clock
 from agent.toolkit.documents import shelving
 from agent.toolkit.tables import role_name
+from bots.cli.database import opened
 from storage import documents
-from storage.database import CannotOpen, Database, Location, Row
+from storage.database import Database, Location, Row
 
 
 def add(database: Location, paths: Sequence[Path], collection: str | None, roles: Sequence[str], about: str) -> bool:
@@ -39,14 +38,14 @@ def add(database: Location, paths: Sequence[Path], collection: str | None, roles
             if step.reason:
                 click.echo(f"{step.outcome.capitalize()}: {click.format_filename(step.path)}: {step.reason}.", err=True)
 
-    with _opened(database) as db:
+    with opened(database, Clock(), as_server=False) as db:
         asyncio.run(report(db))
     click.echo(f"{name}: {', '.join(f'{count} {outcome}' for outcome, count in counts.items()) or 'no files found'}.")
     return bool(counts.keys() - {"skipped"}) and not counts["failed"]
 
 
 def show(database: Location) -> None:
-    with _opened(database) as db:
+    with opened(database, Clock(), as_server=False) as db:
         rows = asyncio.run(db.run(documents.listing))
     if not rows:
         click.echo("No documents. Load some with: moim docs add FOLDER")
@@ -60,7 +59,7 @@ def show(database: Location) -> None:
 def remove(database: Location, paths: Sequence[Path], collection: str | None) -> None:
     if not (paths or collection):
         raise click.UsageError("Name files or folders, or a whole --collection.")
-    with _opened(database) as db:
+    with opened(database, Clock(), as_server=False) as db:
         click.echo(f"{asyncio.run(_remove(db, paths, (collection or '').lower()))} removed.")
 
 
@@ -85,12 +84,3 @@ async def _remove(db: Database, paths: Sequence[Path], collection: str) -> int:
 
 def _is_under(row: Row, path: Path) -> bool:
     return Path(row["path"]).is_relative_to(os.path.abspath(path))  # noqa: PTH100  # as `add` stored it
-
-
-@contextmanager
-def _opened(database: Location) -> Iterator[Database]:
-    try:
-        with closing(Database(database, time.time, as_server=False)) as db:
-            yield db
-    except CannotOpen as error:
-        raise StartupError(f"MOIM_DATABASE: {error}.") from None

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
 
@@ -12,7 +12,9 @@ import click
 from agent.findings import Finding, note, ok
 from bots.cli import checks, env_file, logs, office, report
 from bots.cli.checks import Check
-from bots.cli.settings import Settings
+from bots.cli.providers import PROVIDERS
+from bots.cli.settings import VARIABLES, Settings
+from bots.cli.wiring import platforms_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +47,7 @@ def examine(calendar_of: str) -> bool:
         for check in () if wrong else part.checks:
             found += report.run(check, os.environ)
     click.echo(f"\nNot set up: {', '.join(unused)}." if unused else "")
-    if not settings.has_platform:
+    if not platforms_for(settings):
         click.echo("With no platform, `moim` opens a chat in the terminal. `moim setup` adds one.")
     if not settings.models:
         click.echo("With no model, only commands such as /moim meet work. `moim setup` adds one.")
@@ -62,7 +64,7 @@ def _parts(settings: Settings, calendar_of: str) -> list[Part]:
     google = partial(checks.organisation, office.google_for, calendar_of)
     microsoft = partial(checks.organisation, office.microsoft_for, calendar_of)
     models = dict.fromkeys(filter(None, (*settings.models, settings.summary_model)))
-    of_models = ("MOIM_MODEL", "MOIM_SUMMARY_MODEL", "OPENAI_", "ANTHROPIC_", "COMPATIBLE_")
+    of_models = ("MOIM_MODEL", "MOIM_SUMMARY_MODEL", *(f"{name.upper()}_" for name in PROVIDERS))
     return [
         Part("Slack", ("SLACK_",), settings.slack_bot_token, [checks.slack_bot_token, checks.slack_app_token]),
         Part("Discord", ("DISCORD_",), settings.discord_token, [checks.discord]),
@@ -82,8 +84,7 @@ def _check_file() -> Iterator[Finding]:
     yield ok(f"Read {env_file.PATH.absolute()}.")
     if os.name == "posix" and env_file.PATH.stat().st_mode & 0o044:
         yield note("Other users of this machine may be able to read it.", "Run: chmod 600 .env")
-    known = [field.name.upper() for field in fields(Settings)]
     for name in env_file.values():
         # A team's own tools have variables too, so only a near miss is worth a word.
-        if name not in known and (meant := get_close_matches(name.upper(), known, 1, 0.82)):
+        if name not in VARIABLES and (meant := get_close_matches(name.upper(), VARIABLES, 1, 0.82)):
             yield note(f"Moim has no setting {name}.", f"Did you mean {meant[0]}?")

@@ -216,18 +216,13 @@ main.add_command(calendar)
 
 
 def _run(in_terminal: bool) -> None:
-    import asyncio
-
     _import_without("structlog", "rich")  # which it wants for a kind of traceback that Moim never draws
 
     with _reporting_problems():
         settings = _settings()
         from bots.cli import serving
 
-        if in_terminal or not settings.has_platform:
-            asyncio.run(serving.chat(settings))
-        else:
-            serving.run(settings)
+        serving.run(settings, in_terminal)
 
 
 def _import_without(module: str, optional: str) -> None:

@@ -10,8 +10,8 @@ from agent.calendars.hosted import Hosted
 from agent.calendars.mail import Mailer
 from agent.chat.services import Services
 from agent.errors import StartupError
-from agent.toolkit.tables import missing_extra
 from bots.cli.settings import Settings
+from storage.extras import missing_extra
 
 
 def office_for(settings: Settings, services: Services) -> Office:

@@ -6,12 +6,14 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import structlog
 
+from agent.chat.platform import KeepsHistory, Platform
 from agent.clock import Clock
 from bots.cli import catching_up, logs, restarts
 from bots.cli.settings import Settings
@@ -21,22 +23,23 @@ from storage import presence
 log = structlog.get_logger()
 
 
-def run(settings: Settings) -> None:
-    if sys.platform == "win32":
-        asyncio.run(serve(settings))
+def run(settings: Settings, in_terminal: bool) -> None:
+    if in_terminal or not (platforms := platforms_for(settings)):
+        asyncio.run(chat(settings))
+    elif sys.platform == "win32":
+        asyncio.run(serve(settings, platforms))
     else:
         import uvloop
 
         # libuv would look up two names at a time, so two of members' feeds on a dead name server would stall all else.
         os.environ.setdefault("UV_THREADPOOL_SIZE", "32")
-        uvloop.run(serve(settings))
+        uvloop.run(serve(settings, platforms))
 
 
-async def serve(settings: Settings) -> None:
+async def serve(settings: Settings, platforms: Sequence[Platform]) -> None:
     logs.configure(logging.INFO)
     # The database's thread needs the interpreter after each statement, and every other transaction waits meanwhile.
     sys.setswitchinterval(0.0002)
-    platforms = platforms_for(settings)
     if settings.discord_token:
         await restarts.back_off(settings.database, Clock())
     async with running(settings, platforms, Clock()) as moim:
@@ -49,7 +52,8 @@ async def serve(settings: Settings) -> None:
         if not moim.agent.models:
             log.warning("no model is set up: messages get no answer, and /moim meet still books meetings")
         endings = [asyncio.create_task(one) for one in (told_to_stop.wait(), *(one.wait() for one in platforms))]
-        keeping_up = [asyncio.create_task(catching_up.keep_up(moim.agent.services, one)) for one in platforms]
+        with_history = (one for one in platforms if isinstance(one, KeepsHistory))
+        keeping_up = [asyncio.create_task(catching_up.keep_up(moim.agent.services, one)) for one in with_history]
         try:
             ended, _ = await asyncio.wait([*endings, *keeping_up], return_when=asyncio.FIRST_COMPLETED)
             ended.pop().result()
@@ -58,7 +62,7 @@ async def serve(settings: Settings) -> None:
         finally:
             for task in keeping_up:
                 task.cancel()
-            await asyncio.wait(keeping_up)
+            await asyncio.gather(*keeping_up, return_exceptions=True)
         with suppress(Exception):  # a database that is away must not spoil the stop
             await moim.agent.services.db.run(presence.forget_starts)
 

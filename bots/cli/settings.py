@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 from agent.errors import Refusal, StartupError
-
-DEFAULT_MODELS = {"openai": "gpt-6.2-sol", "anthropic": "claude-sonnet-5-6"}
+from bots.cli.providers import PROVIDERS
 
 _HTTP = r"https?://[^\s/]+(/\S*)?"
-_MODEL = r"(openai|anthropic|compatible):[^\s,]+"
+_MODEL = rf"({'|'.join(PROVIDERS)}):[^\s,]+"
+_AS_MODEL = " or ".join(", ".join(f"{name}:ID" for name in PROVIDERS).rsplit(", ", 1))
 _NAMED = r"(\w+):([^\s,]+)"
 _KEY = r"[!-~]+", "may hold only ASCII letters, digits and punctuation, with no spaces"
 _ADDRESS = _HTTP, "must be an http(s) address"
+_OWN_SERVER = _HTTP, "must be an http(s) address, such as http://localhost:11434/v1"
+_OF_PROVIDERS = {
+    **{f"{name}_api_key": _KEY for name in PROVIDERS},
+    **{f"{name}_base_url": _ADDRESS if one.usual_model else _OWN_SERVER for name, one in PROVIDERS.items()},
+}
 _FORMS = {
     "slack_bot_token": (r"xox[be][!-~]+", "must be the Bot User OAuth Token, which starts with xoxb-"),
     "slack_app_token": (r"xapp-[!-~]+", "must be an app-level token, which starts with xapp-"),
@@ -24,16 +29,11 @@ _FORMS = {
     "discord_gateway_url": (r"wss?://\S+", "must be a ws:// or wss:// address"),
     "moim_model": (
         rf"{_MODEL}(\s*,\s*{_MODEL})*,?",
-        "must name models as openai:ID, anthropic:ID or compatible:ID, separated by commas",
+        f"must name models as {_AS_MODEL}, separated by commas",
     ),
-    "moim_summary_model": (_MODEL, "must name one model, as openai:ID, anthropic:ID or compatible:ID"),
+    "moim_summary_model": (_MODEL, f"must name one model, as {_AS_MODEL}"),
     "moim_history_tokens": (r"[1-9][0-9]{2,6}", "must be a number of tokens, from 100 up"),
-    "openai_api_key": _KEY,
-    "openai_base_url": _ADDRESS,
-    "anthropic_api_key": _KEY,
-    "anthropic_base_url": _ADDRESS,
-    "compatible_base_url": (_HTTP, "must be an http(s) address, such as http://localhost:11434/v1"),
-    "compatible_api_key": _KEY,
+    **_OF_PROVIDERS,
     "open_meteo_api_key": _KEY,
     "open_meteo_url": _ADDRESS,
     "open_meteo_geocoding_url": _ADDRESS,
@@ -60,7 +60,7 @@ _TEAM_DEFAULTS = {
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Settings:
-    """Each attribute is the variable of the same name in capitals."""
+    """Each attribute, or item, is the variable of the same name in capitals."""
 
     slack_bot_token: str = ""
     slack_app_token: str = ""
@@ -72,12 +72,6 @@ class Settings:
     moim_model: str = ""
     moim_summary_model: str = ""
     moim_history_tokens: str = "24000"
-    openai_api_key: str = ""
-    openai_base_url: str = ""
-    anthropic_api_key: str = ""
-    anthropic_base_url: str = ""
-    compatible_base_url: str = ""
-    compatible_api_key: str = ""
     open_meteo_api_key: str = ""
     open_meteo_url: str = ""
     open_meteo_geocoding_url: str = ""
@@ -98,6 +92,7 @@ class Settings:
     moim_hours: str = ""
     moim_days: str = ""
     moim_country: str = ""
+    of_providers: Mapping[str, str] = field(default_factory=dict)  # their keys and addresses, named likewise
 
     @classmethod
     def read(cls, environment: Mapping[str, str]) -> "Settings":
@@ -109,12 +104,12 @@ class Settings:
     @classmethod
     def given(cls, environment: Mapping[str, str]) -> "Settings":
         """Whatever their `problems`."""
-        values = {field.name: environment.get(field.name.upper(), "").strip() for field in fields(cls)}
-        return cls(**{name: value for name, value in values.items() if value})
+        values = {name.lower(): value for name in VARIABLES if (value := environment.get(name, "").strip())}
+        of_providers = {name: values.pop(name) for name in _OF_PROVIDERS if name in values}
+        return cls(**values, of_providers=of_providers)
 
-    @property
-    def has_platform(self) -> bool:
-        return bool(self.slack_bot_token or self.discord_token)
+    def __getitem__(self, name: str) -> str:
+        return self.of_providers.get(name, "") if name in _OF_PROVIDERS else str(getattr(self, name))
 
     @property
     def slack_address(self) -> str | None:
@@ -139,7 +134,8 @@ class Settings:
         if self.moim_model:
             return list(dict.fromkeys(re.findall(_NAMED, self.moim_model)))
         # Never both unasked: a key that is set for something else is no consent to send conversations there.
-        return [named for named in DEFAULT_MODELS.items() if getattr(self, f"{named[0]}_api_key")][:1]
+        usual = [(name, one.usual_model) for name, one in PROVIDERS.items() if self[f"{name}_api_key"]]
+        return [(name, model_id) for name, model_id in usual if model_id][:1]
 
     @property
     def summary_model(self) -> tuple[str, str] | None:
@@ -165,28 +161,26 @@ class Settings:
 
     def problems(self) -> Iterator[str]:
         """Each begins with its variable. None repeats a value, since a secret may be in the wrong one."""
-        yield from filter(None, (form_problem(name, getattr(self, name)) for name in _FORMS if getattr(self, name)))
+        yield from filter(None, (form_problem(name, self[name]) for name in _FORMS if self[name]))
         for key, rule in _TEAM_DEFAULTS.items():
             try:
                 self._team_default(key)
             except Refusal:
                 yield f"MOIM_{key.upper()}: {rule}."
-        providers = {provider for provider, _ in filter(None, (*self.models, self.summary_model))}
+        providers = [name for name, _ in filter(None, (*self.models, self.summary_model)) if name in PROVIDERS]
         needed = {
             "slack_app_token": self.slack_bot_token and "SLACK_BOT_TOKEN is set",
             "slack_bot_token": self.slack_app_token and "SLACK_APP_TOKEN is set",
             "discord_token": self.discord_guild_ids and "DISCORD_GUILD_IDS is set",
-            "openai_api_key": "openai" in providers and "an openai: model is named",
-            "anthropic_api_key": "anthropic" in providers and "an anthropic: model is named",
-            "compatible_base_url": "compatible" in providers and "a compatible: model is named",
+            **{f"{name}_{PROVIDERS[name].needs}": "one of its models is named" for name in providers},
             "moim_smtp_from": self.moim_smtp_url and "MOIM_SMTP_URL is set",
             "microsoft_tenant_id": self.microsoft_client_id and "MICROSOFT_CLIENT_ID is set",
             "microsoft_client_id": self.microsoft_tenant_id and "MICROSOFT_TENANT_ID is set",
             "microsoft_client_secret": self.microsoft_tenant_id and "MICROSOFT_TENANT_ID is set",
-            "moim_model": self.compatible_base_url and not self.models and "COMPATIBLE_BASE_URL is set",
+            "moim_model": self["compatible_base_url"] and not self.models and "COMPATIBLE_BASE_URL is set",
         }
         for name, reason in needed.items():
-            if reason and not getattr(self, name):
+            if reason and not self[name]:
                 yield f"{name.upper()}: missing, and needed because {reason}."
         if isinstance(self.database, Path) and not self.database.parent.is_dir():
             yield "MOIM_DATABASE: its folder does not exist."
@@ -200,6 +194,9 @@ class Settings:
         from agent.policy.settings import SETTINGS
 
         return SETTINGS[key].read(text, Words("en"))
+
+
+VARIABLES = [name.upper() for name in (*(one.name for one in fields(Settings) if one.type is str), *_OF_PROVIDERS)]
 
 
 def form_problem(name: str, value: str) -> str:

@@ -13,19 +13,16 @@ from agent.errors import Refusal
 from agent.policy.settings import SETTINGS
 from bots.cli import checks, doctor, env_file, logs, report
 from bots.cli.checks import Check, Findings
-from bots.cli.settings import DEFAULT_MODELS, Settings, form_problem
+from bots.cli.providers import PROVIDERS
+from bots.cli.settings import Settings, form_problem
+from bots.cli.wiring import platforms_for
 
 if TYPE_CHECKING:
     from bots.discord.checks import Application
 
 Answers = dict[str, str]  # by variable
 
-_PROVIDERS = {
-    "openai": "OpenAI",
-    "anthropic": "Anthropic",
-    "compatible": "Ollama, llama.cpp, vLLM, Gemini, OpenRouter or another Chat Completions server",
-    "": "None for now",
-}
+_PROVIDERS = {name: one.title for name, one in PROVIDERS.items()} | {"": "None for now"}
 _KINDS = {
     "team": "A work team: office hours on weekdays, and never on a public holiday",
     "community": "A community: evenings on any day, holidays included",
@@ -127,11 +124,11 @@ class Setup:
             click.echo("Nothing is changed." if current else "Without a model, /moim meet still books meetings.")
             return
         url, key = f"{provider.upper()}_BASE_URL", f"{provider.upper()}_API_KEY"
-        is_own_server = provider == "compatible"
+        is_own_server = not PROVIDERS[provider].usual_model
         if not (is_own_server or self._are_well_formed(url)):
             return
         last = {name: self._environment.get(name, "").strip() for name in (url, key)}
-        model_id = next((one for named, one in current if named == provider), DEFAULT_MODELS.get(provider, ""))
+        model_id = next((one for named, one in current if named == provider), PROVIDERS[provider].usual_model)
 
         def ask() -> Answers:
             nonlocal model_id
@@ -172,7 +169,7 @@ class Setup:
         click.echo("Start Moim in this folder with `moim`. `moim doctor` checks everything again.")
         if settings.slack_bot_token:
             click.echo("In a Slack channel, type /invite @Moim.")
-        if settings.has_platform:
+        if platforms_for(settings):
             click.echo("Then try: /moim meet planning tomorrow")
         return True
 

@@ -95,7 +95,7 @@ async def loaded(settings: Settings, with_documents: bool = True) -> AsyncIterat
         clock = Clock()
         terminal = Terminal(clock, files=Path(folder))
         alone = replace(settings, moim_database=f"{folder}/moim.db", moim_http="", moim_summary_model="")
-        alone = replace(alone, moim_model="", openai_api_key="", anthropic_api_key="")
+        alone = replace(alone, moim_model="", of_providers={})
         documents = settings.database if with_documents else None
         async with running(alone, [terminal], clock, stop_grace=0, documents=documents) as moim:
             tools = moim.agent.tools

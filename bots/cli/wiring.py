@@ -1,8 +1,9 @@
 """Puts Moim together. An SDK is imported only when its platform or provider is configured."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from pkgutil import resolve_name
 
 from agent.chat.platform import Platform
 from agent.chat.rates import Limiter
@@ -19,9 +20,11 @@ from agent.runtime.workers import Workers
 from agent.toolkit.builtin import builtin_tools
 from agent.toolkit.loading import toolbox
 from agent.toolkit.weather import OpenMeteo
+from bots.cli.database import opened
 from bots.cli.office import office_for, require_extra
+from bots.cli.providers import PROVIDERS
 from bots.cli.settings import Settings
-from storage.database import CannotOpen, Database, Location
+from storage.database import Location
 
 STOP_GRACE = 3.0
 
@@ -47,18 +50,10 @@ def platforms_for(settings: Settings) -> list[Platform]:
 
 
 def model_for(settings: Settings, provider: str, model_id: str) -> Model:
-    if provider == "openai":
-        from agent.models.responses import Responses
-
-        return Responses(model_id, settings.openai_api_key, settings.openai_base_url or None)
-    if provider == "anthropic":
-        require_extra("anthropic", "anthropic", f"anthropic:{model_id}")
-        from agent.models.claude import Claude
-
-        return Claude(model_id, settings.anthropic_api_key, settings.anthropic_base_url or None)
-    from agent.models.chat_completions import ChatCompletions
-
-    return ChatCompletions(model_id, settings.compatible_api_key, settings.compatible_base_url)
+    if extra := PROVIDERS[provider].extra:
+        require_extra(extra, extra, f"{provider}:{model_id}")
+    make: Callable[[str, str, str], Model] = resolve_name(PROVIDERS[provider].maker)
+    return make(model_id, settings[f"{provider}_api_key"], settings[f"{provider}_base_url"])
 
 
 @asynccontextmanager
@@ -70,11 +65,7 @@ async def running(
     documents: Location | None = None,  # the database that holds them, if not its own
 ) -> AsyncIterator[Moim]:
     async with AsyncExitStack() as stack:
-        try:
-            db = Database(settings.database, clock.now)
-        except CannotOpen as error:
-            raise StartupError(f"MOIM_DATABASE: {error}.") from None
-        stack.callback(db.close)
+        db = stack.enter_context(opened(settings.database, clock))
         await db.run(store_defaults, settings.team_defaults)
         services = office_for(
             settings, Services(db, clock, Limiter(clock), {platform.name: platform for platform in platforms})

@@ -23,9 +23,9 @@ async def list_event(guild: discord.Guild, key: str, listing: Listing | None) ->
         and event.creator_id == guild.me.id
         and (event.description or "").endswith(mark)
     ]
+    for surplus in standing[1 if listing else 0 :]:  # discord.py repeats a creation that met a 5xx, and may make two
+        await surplus.delete()
     if listing is None:
-        for event in standing:
-            await event.delete()
         return
     voice = guild.get_channel(int(found[1])) if (found := CHANNEL_MENTION.search(listing.location)) else None
     place = CHANNEL_MENTION.sub(f"#{voice.name}" if voice else "", listing.location).strip() or guild.name

@@ -8,6 +8,7 @@ import aiohttp
 import discord
 
 from agent.errors import PlatformRefusal, Temporary
+from agent.retry import wait_asked_for
 
 CALL_SECONDS = 30  # discord.py would wait five minutes for an answer
 
@@ -37,8 +38,7 @@ async def translated() -> AsyncIterator[None]:
         message = f"Discord answered {error.status} (code {error.code}): {error.text[:300]}"
         if error.status != 429 and error.status < 500:
             raise PlatformRefusal(message) from None
-        wait = error.response.headers.get("Retry-After", "")
-        raise Temporary(message, float(wait) if wait.isdecimal() else None) from None
+        raise Temporary(message, wait_asked_for(error.response.headers)) from None
     except (aiohttp.ClientError, OSError) as error:
         # Only the type: the text can hold an address, and an interaction's address holds its token.
         raise Temporary(f"Discord did not answer ({type(error).__name__})") from None

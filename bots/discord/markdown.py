@@ -2,6 +2,8 @@
 
 import re
 
+from agent.chat.text import width
+
 _MARKUP = re.compile(
     r"""(?P<link>https?://[^\s<>\[\]*`|\\]*[^\s<>\[\]*`|\\.,:;!?"')])
     | [\\*_~|`\[\]<]
@@ -19,16 +21,12 @@ def escape(text: str) -> str:
     return _MARKUP.sub(lambda found: f"<{found[0]}>" if found["link"] else f"{found[0][:-1]}\\{found[0][-1]}", text)
 
 
-def size(text: str) -> int:
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
 def pieces(text: str, limit: int) -> list[str]:
     """Split between lines where possible, and never inside an escape, a link or a timestamp."""
     result = [""]
     for line in text.splitlines(keepends=True):
-        for part in [line] if size(line) <= limit else _INDIVISIBLE.findall(line):
-            if size(result[-1] + part) > limit:
+        for part in [line] if width(line) <= limit else _INDIVISIBLE.findall(line):
+            if width(result[-1] + part) > limit:
                 result.append("")
             result[-1] += part
     return [piece.strip() for piece in result if piece.strip()]
@@ -37,6 +35,6 @@ def pieces(text: str, limit: int) -> list[str]:
 def shorten(text: str, limit: int) -> str:
     """One line, for a label or a title."""
     text = " ".join(text.split())
-    if size(text) <= limit:
+    if width(text) <= limit:
         return text
     return text.encode("utf-16-le", "surrogatepass")[: 2 * (limit - 1)].decode("utf-16-le", "ignore") + "…"

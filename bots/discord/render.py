@@ -27,7 +27,9 @@ from agent.chat.cards import (
     plain,
 )
 from agent.chat.events import PERSON_MENTION
-from bots.discord.markdown import escape, pieces, shorten, size
+from agent.chat.text import width
+from agent.clock import DAY
+from bots.discord.markdown import escape, pieces, shorten
 
 CONTENT_LIMIT = 2000
 EMBEDS_LIMIT = 6000
@@ -43,7 +45,6 @@ PINGS_LIMIT = 80  # as many mentions as fit in one message
 
 _BLANK = "\N{ZERO WIDTH SPACE}"  # Discord refuses an empty message
 _SHORT_LABEL, _PHONE_LINE = 14, 36  # characters
-_DAY = 24 * 3600
 _COLOURS = {"plain": None, "waiting": 0xF0B232, "good": 0x23A55A, "bad": 0xDA373C}
 _STYLES = {
     "primary": discord.ButtonStyle.primary,
@@ -106,14 +107,14 @@ def _message(
 
 def _card(card: Card) -> Rendered:
     body = _body(card, _span)
-    if not card.title and not card.fields and size(body) <= CONTENT_LIMIT:
+    if not card.title and not card.fields and width(body) <= CONTENT_LIMIT:
         return _message(body, card=card)  # a mere note, which then gets through without Embed Links
     title = shorten(escape(card.title), TITLE_LIMIT)
-    footer = " ".join(card.footer.split()) if size(card.footer) <= FOOTER_LIMIT else ""
+    footer = " ".join(card.footer.split()) if width(card.footer) <= FOOTER_LIMIT else ""
     if footer:  # an embed has a place for it
         card = replace(card, footer="")
         body = _body(card, _span)
-    if size(title + body + footer) > EMBEDS_LIMIT:
+    if width(title + body + footer) > EMBEDS_LIMIT:
         body = _body(card, lambda span: escape(plain((span,))))
     parts = pieces(body, DESCRIPTION_LIMIT) or [""]
     embeds = [discord.Embed(description=part or None, colour=_COLOURS[card.tone]) for part in parts]
@@ -153,7 +154,7 @@ def _span(span: Span) -> str:
         case Link(kind, link_id):
             return f"<{kind}{link_id}>"
         case Moment(start, end, label, brief):
-            until = f" – <t:{int(end)}:{'t' if end - start < _DAY else 'F'}>" if end > start else ""
+            until = f" – <t:{int(end)}:{'t' if end - start < DAY else 'F'}>" if end > start else ""
             return f"<t:{int(start)}:F>{until} ({escape(brief or label)})"
         case _:
             assert_never(span)
@@ -162,7 +163,7 @@ def _span(span: Span) -> str:
 def _notice(line: Line) -> Rendered:
     people = list(dict.fromkeys(span.person for span in line if isinstance(span, Mention)))[:PINGS_LIMIT]
     text = "".join(f"<@{span.person}>" if isinstance(span, Mention) else _span(span) for span in line)
-    if size(text) <= CONTENT_LIMIT:
+    if width(text) <= CONTENT_LIMIT:
         result = _message(text)
     else:  # only the content notifies, so it keeps the mentions and the words move to an embed
         result = _card(Card(lines=(line,)))

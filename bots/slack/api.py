@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import warnings
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,6 +14,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 from yarl import URL
 
 from agent.errors import PlatformRefusal, Temporary
+from agent.retry import wait_asked_for
 
 Json = dict[str, Any]
 
@@ -105,7 +106,7 @@ class Api(AsyncWebClient):
         with self._sorting_failures("download"):
             async with self.session.get(url, headers=headers, allow_redirects=False, proxy=self.proxy) as response:
                 if response.status != 200:  # a redirect leads to the sign-in page
-                    raise _failure("download", response.status, {}, response.headers.get("Retry-After", ""))
+                    raise _failure("download", response.status, {}, response.headers)
                 while len(data) < most and (chunk := await response.content.readany()):
                     data += chunk
         return bytes(data)
@@ -117,7 +118,7 @@ class Api(AsyncWebClient):
         with self._sorting_failures("response_url"):
             async with self.session.post(response_url, json=message, proxy=self.proxy) as response:
                 if not response.ok:
-                    raise _failure("response_url", response.status, {}, response.headers.get("Retry-After", ""))
+                    raise _failure("response_url", response.status, {}, response.headers)
 
     @contextmanager
     def _sorting_failures(self, method: str) -> Iterator[None]:
@@ -135,16 +136,16 @@ class Api(AsyncWebClient):
                 variable = "SLACK_APP_TOKEN" if method == "apps.connections.open" else "SLACK_BOT_TOKEN"
                 self.rejections[variable] = body["error"]
                 self.ended.set()
-            raise _failure(method, response.status_code, body, response.headers.get("Retry-After", "")) from None
+            raise _failure(method, response.status_code, body, response.headers) from None
 
 
 def next_cursor(page: AsyncSlackResponse) -> str:
     return str((page.get("response_metadata") or {}).get("next_cursor") or "")
 
 
-def _failure(method: str, status: int, body: Json, retry_after: str) -> Temporary | Refused:
+def _failure(method: str, status: int, body: Json, headers: Mapping[str, str]) -> Temporary | Refused:
     code = body.get("error", f"HTTP {status}")
     # A dead token stops Moim. What it was sending is still worth sending with the next one.
     if status in (408, 429) or status >= 500 or code in PASSING_ERRORS or code in TOKEN_ERRORS:
-        return Temporary(f"{method}: {code}", float(retry_after) if retry_after.isdecimal() else None)
+        return Temporary(f"{method}: {code}", wait_asked_for(headers))
     return Refused(method, code, body.get("needed", ""))

@@ -24,6 +24,7 @@ from agent.chat.cards import (
     plain_card,
 )
 from agent.chat.events import PERSON_MENTION
+from agent.clock import DAY
 from bots.slack.api import Json
 
 TEXT_LIMIT = 11_000  # Slack takes 12,000 characters of Markdown, and about 13,000 in a whole message
@@ -33,7 +34,6 @@ LABEL_LIMIT = 75
 PLACEHOLDER_LIMIT = 150
 MODAL_LABEL_LIMIT = 24
 INPUT_LABEL_LIMIT = 2000
-DAY = 24 * 60 * 60
 
 FORM_CALLBACK = "form"
 TONE_MARKS = {"plain": "", "waiting": "⏳ ", "good": "✅ ", "bad": "⚠️ "}

@@ -66,8 +66,8 @@ async def test_a_refusal_is_not_taken_to_another_model(slack):
 
 
 async def test_claude_without_its_extra_stops_start_up_with_the_command_that_installs_it(slack, monkeypatch):
-    monkeypatch.setattr("agent.toolkit.tables.find_spec", lambda name: None)
-    with pytest.raises(StartupError, match=r"pip install 'moim\[anthropic\]'"):
+    monkeypatch.setattr("storage.extras.find_spec", lambda name: None)
+    with pytest.raises(StartupError, match=r"pip install -e '\.\[anthropic\]'"):
         await use(slack, OPENAI, CLAUDE)
 
 

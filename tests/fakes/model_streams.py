@@ -70,7 +70,10 @@ def chat_stream(answer, request):
             yield chunk(reason)
     if request.body.get("stream_options", {}).get("include_usage"):
         usage = {"prompt_tokens": request.tokens, "completion_tokens": answer.tokens}
-        usage["prompt_tokens_details"] = {"cached_tokens": request.tokens // 2}
+        usage["prompt_tokens_details"] = {
+            "cached_tokens": request.tokens // 2,
+            "cache_write_tokens": request.tokens // 4,
+        }
         yield heading | {"choices": [], "usage": usage}
     yield "[DONE]"
 
@@ -92,7 +95,10 @@ def responses_stream(answer, request, issued):
             status, fields = "incomplete", {"incomplete_details": {"reason": reason}}
         case _:
             usage = {"input_tokens": request.tokens, "output_tokens": answer.tokens}
-            usage["input_tokens_details"] = {"cached_tokens": request.tokens // 2}
+            usage["input_tokens_details"] = {
+                "cached_tokens": request.tokens // 2,
+                "cache_write_tokens": request.tokens // 4,
+            }
             status, fields = "completed", {"usage": usage}
     yield {"type": f"response.{status}", "response": response | {"status": status, "output": items} | fields}
 

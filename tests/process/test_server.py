@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import signal
 
 import pytest
 
@@ -130,8 +131,11 @@ async def test_a_rejected_model_key_reaches_no_log(stage):
     assert not any(part in server.log for part in ("sk-wrong", "6789"))
 
 
-async def test_a_second_server_on_the_same_database_is_refused(stage):
+async def test_a_second_server_on_the_same_database_is_refused_and_ctrl_c_stops_the_first(stage):
     *_, server = stage
     async with server, Server(server.folder, server.variables) as second:
         assert second.process.returncode == 2
         assert "MOIM_DATABASE: another Moim is using" in second.log
+        server.process.send_signal(signal.SIGINT)
+        assert await asyncio.wait_for(server.process.wait(), 30) == 0
+        assert "Traceback" not in server.log

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from agent.calendars.caldav import CalDav
 from agent.calendars.connected.office import Office
 from agent.calendars.protocol import Calendar, Entry, Problem
+from agent.clock import DAY
 from agent.scheduling.intervals import Interval
 from storage import calendars
 from storage.database import Tx
@@ -15,7 +16,6 @@ from storage.database import Tx
 Kind = Literal["feed", "caldav"]
 Trouble = Problem | Literal["", "down", "locked"]
 
-DAY = 24 * 3600
 HORIZON = 183 * DAY  # further ahead, every calendar is unknown
 STALE_AFTER = 3 * 3600
 

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import structlog
 
 from agent.calendars.connected import links
-from agent.calendars.connected.links import DAY, ENTRIES, HORIZON, STALE_AFTER, Link, Trouble
+from agent.calendars.connected.links import ENTRIES, HORIZON, STALE_AFTER, Link, Trouble
 from agent.calendars.connected.office import Office
 from agent.calendars.connected.trust import addresses_of
 from agent.calendars.connected.vault import Locked
@@ -16,6 +16,7 @@ from agent.chat.cards import Card
 from agent.chat.events import Place
 from agent.chat.outbox import Post, send
 from agent.chat.queues import Claim, Topic
+from agent.clock import DAY
 from agent.errors import Temporary
 from agent.policy.speaker import Speaker, identify
 from agent.scheduling.intervals import merged

@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from agent.chat.text import shortened
 from agent.errors import Temporary, ToolError
+from agent.retry import wait_asked_for
 from agent.toolkit.variables import Secrets
 from agent.tools.contract import Access
 from agent.tools.executor import as_text
@@ -40,8 +41,7 @@ class Reader:
             return {"status": status}  # the write has happened, whatever became of the answer
 
     async def _failure(self, response: aiohttp.ClientResponse) -> Exception:
-        status, wait = response.status, response.headers.get("Retry-After", "")
-        retry_after = float(wait) if wait.isdecimal() else None
+        status, retry_after = response.status, wait_asked_for(response.headers)
         answered = f"the service answered {status}"
         if status == 429 or (self.access == "read" and (status == 408 or status >= 500)):
             return ToolError(answered, temporary=True, retry_after=retry_after)

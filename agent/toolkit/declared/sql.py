@@ -18,9 +18,10 @@ from agent.errors import ToolError
 from agent.toolkit.declared.sqlite import SQLite
 from agent.toolkit.declared.statements import CHANGES, QUERIES, Database, Row, Statement, Transaction, too_slow
 from agent.toolkit.showing import shown
-from agent.toolkit.tables import Mistake, missing_extra
+from agent.toolkit.tables import Mistake
 from agent.tools.contract import Access, Arguments
 from agent.tools.executor import as_data
+from storage.extras import missing_extra
 
 FOR_UNDO = "_undo"  # the field of a write's result that its undo reads
 

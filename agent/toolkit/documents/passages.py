@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from agent.chat.text import shortened, split
-from agent.toolkit.tables import missing_extra
+from storage.extras import missing_extra
 
 MARKDOWN = (".md", ".markdown")
 SUFFIXES = (*MARKDOWN, ".txt", ".pdf")

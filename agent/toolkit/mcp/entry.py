@@ -4,7 +4,8 @@ import re
 
 from pydantic import Field
 
-from agent.toolkit.tables import Expanded, Guarded, Mistake, missing_extra
+from agent.toolkit.tables import Expanded, Guarded, Mistake
+from storage.extras import missing_extra
 
 
 class Entry(Guarded):

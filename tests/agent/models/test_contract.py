@@ -21,9 +21,8 @@ async def test_an_answer_is_streamed_and_counted(server, model):
     completion = await model.respond(request(), pieces.append)
     [seen] = server.requests
     assert completion.reply.text == "".join(pieces) == "답은 179,463 입니다 🎉"
-    assert replace(completion.tokens, cache_writes=0) == Tokens(
-        input=seen.tokens, cached=seen.tokens // 2, output=len(pieces)
-    )
+    assert completion.tokens == Tokens(seen.tokens, seen.tokens // 2, len(pieces), cache_writes=seen.tokens // 4)
+    assert model.price(Tokens(1000, 800, cache_writes=1000)) == model.price(Tokens(1000, 800, cache_writes=200))
     assert (seen.instructions, seen.messages) == ("Be brief.", [("user", QUESTION.text)])
     assert (seen.schemas, seen.may_call) == ({"calculate": SCHEMA}, True)
 
