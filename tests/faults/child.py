@@ -129,7 +129,7 @@ def _acknowledge_first():
     receive, storing = desk.FrontDesk.receive, set()
 
     async def store_soon(front_desk, message):
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(1)
         await receive(front_desk, message)
 
     async def acknowledge(front_desk, message):

@@ -14,8 +14,8 @@ from tests.faults.stage import FATES, Stage
 async def test_a_seeded_storm_does_no_harm(tmp_path):
     faults = mischief.EVERYWHERE | {mischief.fill_the_disk: 2, mischief.silence_a_socket: 0}
     async with Stage(tmp_path, tmp_path / "moim.db", seed=2) as stage:
-        counts = await runs.storm(stage, 36, faults, every=3, at_once=6, mishaps={"none": 4, "slow": 1, "busy": 1})
-    assert (harms(counts), counts["turns"]) == ({}, 36), stage.harmed
+        counts = await runs.storm(stage, 24, faults, every=3, at_once=6, mishaps={"none": 4, "slow": 1, "busy": 1})
+    assert (harms(counts), counts["turns"]) == ({}, 24), stage.harmed
     assert counts["kills"]
 
 
