@@ -9,6 +9,17 @@ from storage.connection import CannotOpen, Connection
 from storage.database import Location, connect, postgres
 from storage.sqlite import OWNER_ONLY, Sqlite
 
+_BULK = {
+    "sqlite": (
+        "pragma cache_size = -128000",
+        "select name, sql from sqlite_master where type = 'index' and sql not null",
+    ),
+    "postgresql": (
+        "set local maintenance_work_mem = '128MB'",
+        "select indexname, indexdef from pg_indexes where schemaname = current_schema and indexdef !~ '^CREATE UNIQUE'",
+    ),
+}
+
 
 def back_up(location: Location, file: Path) -> int:
     """Returns the count of rows. `file` appears only once it is whole."""
@@ -38,12 +49,26 @@ def restore(file: Path, location: Location) -> int:
             return _copy(source, target, source.tables())
 
 
+@contextmanager
+def in_bulk(connection: Connection) -> Iterator[None]:
+    """Within a transaction. Indexes are built at the end: kept up row by row, they cost more the larger they get."""
+    more_memory, listing = _BULK[connection.dialect]
+    connection.execute(more_memory, {})
+    indexes = connection.execute(listing, {}).fetchall()
+    for name, _ in indexes:
+        connection.execute(f'drop index "{name}"', {})
+    yield
+    for _, definition in indexes:
+        connection.execute(definition, {})
+
+
 def _copy(source: Connection, target: Connection, tables: Mapping[str, Sequence[str]]) -> int:
     with target.transaction(()):
         if any(_count(target, table) for table in tables):
             raise CannotOpen("the database is not empty. Restore into a new one")
-        for table, columns in tables.items():
-            target.write_all(table, columns, source.read_all(table, columns))
+        with in_bulk(target):
+            for table, columns in tables.items():
+                target.write_all(table, columns, source.read_all(table, columns))
         for table, last in source.last_ids().items():
             if table in tables:
                 target.set_last_id(table, last)

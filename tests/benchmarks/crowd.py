@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from agent.chat.events import Person
 from storage import meetings
+from storage.copying import in_bulk
 from storage.database import Tx, connect
 from tests.fakes.discord_world import User
 from tests.teams import Member
@@ -140,25 +141,16 @@ _HISTORY = (
     """insert into roles (workspace, role, holder)
        select distinct workspace, 'support', '<@' || person || '>' from turns where person like '%7'""",
 )
-_HURRY = ("set work_mem = '256MB'", "set maintenance_work_mem = '256MB'", "set session_replication_role = replica")
+_HURRY = ("set work_mem = '256MB'", "set session_replication_role = replica")
 
 
 def fill(location, size, action, meeting):
-    """`action` and `meeting` are stored rows, which are repeated. Indexes are built last, since that is quicker."""
+    """`action` and `meeting` are stored rows, which are repeated."""
     connection, turns = connect(location), size.messages // 4 // len(WORKSPACES)
-    with connection.transaction(()):
+    with connection.transaction(()), in_bulk(connection):
         tx = Tx(connection, MONDAY_MORNING, 0, set())
-        is_file = tx.dialect == "sqlite"
-        for setting in ("pragma cache_size = -1000000",) if is_file else _HURRY:
+        for setting in _HURRY if tx.dialect == "postgresql" else ():
             tx.change(setting)
-        indexes = tx.rows(
-            "select name, sql from sqlite_master where type = 'index' and sql not null"
-            if is_file
-            else """select indexname, indexdef from pg_indexes
-                    where schemaname = current_schema and indexdef not like 'CREATE UNIQUE%'"""
-        )
-        for index, _ in indexes:
-            tx.change(f"drop index {index}")
         tx.change("""create temporary table turns
             (n bigint, workspace text, ref text, person text, session text, at double precision)""")
         tx.change("create index turns_n on turns (workspace, n)")
@@ -172,10 +164,8 @@ def fill(location, size, action, meeting):
                 sql, now=tx.now, action=action["body"], id=action["id"], meeting=meeting["body"],
                 meeting_id=meeting["id"],
             )  # fmt: skip
-        for _, sql in indexes:
-            tx.change(sql)
-        if not is_file:
-            tx.change("analyze")  # as autovacuum would have. Nobody does that for SQLite
+    if tx.dialect == "postgresql":
+        tx.change("analyze")  # as autovacuum would have. Nobody does that for SQLite
     connection.close()
 
 
