@@ -11,11 +11,12 @@ import icalendar
 from yarl import URL
 
 from agent.calendars import dav
-from agent.calendars.ics import as_calendar, one_line
+from agent.calendars.ics import as_calendar
 from agent.calendars.ics_entries import address_of, as_entry, guests_of, occurrences_in
 from agent.calendars.ics_reading import Component, Occurrence, lines, text_of
 from agent.calendars.protocol import CalendarFailure, Copy, Entry, Event, needs_revising
 from agent.calendars.stamp import Stamp
+from agent.chat.text import one_line
 from agent.scheduling.intervals import Interval
 
 _STAMP = "X-MOIM-STAMP"

@@ -9,11 +9,12 @@ from zoneinfo import ZoneInfo
 from agent.calendars.booking_ids import booking_of, google_id
 from agent.calendars.google_access import Access
 from agent.calendars.hosted import BLANK, Busy, Held, Hosted, Instance, attendees, same_guests, unless_gone
-from agent.calendars.ics import location_of, one_line
+from agent.calendars.ics import location_of
 from agent.calendars.json_api import Json, JsonApi, in_utc
 from agent.calendars.meeting import Meeting, Occurrence
 from agent.calendars.protocol import CalendarFailure, Copy, Entry, Event, Guest, Reply
 from agent.calendars.stamp import Stamp
+from agent.chat.text import one_line
 from agent.errors import Temporary
 from agent.scheduling.intervals import Interval
 

@@ -43,7 +43,7 @@ class Instance:
 
 class Hosted(ABC):
     name: str
-    needs: str  # what the operator has to have granted
+    needs: str
     _api: JsonApi
     _most_owners: int  # in one question for free/busy
     _most_days: int
@@ -96,7 +96,6 @@ class Hosted(ABC):
             await self._revise(owner, was, wanted)
 
     async def check(self, owner: str) -> bool | None:
-        """Whether it shows when `owner` is free. With no owner, it only signs in."""
         if not owner:
             await self._api.sign_in("")
             return None

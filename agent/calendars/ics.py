@@ -10,6 +10,7 @@ from agent.calendars.meeting import Meeting, Occurrence
 from agent.calendars.protocol import Event, Guest
 from agent.chat.cards import File
 from agent.chat.events import CHANNEL_MENTION
+from agent.chat.text import one_line
 
 if TYPE_CHECKING:
     import icalendar
@@ -76,11 +77,6 @@ def as_calendar(event: Event, now: float, cancelled: bool = False) -> "icalendar
 def location_of(meeting: Meeting) -> str:
     """The mention of a voice channel means nothing outside the chat."""
     return one_line(", ".join(filter(None, (meeting.room, CHANNEL_MENTION.sub("", meeting.location).strip()))))
-
-
-def one_line(text: str) -> str:
-    """Without anything that a reader of mail or calendars might take for the end of a line."""
-    return " ".join(_CONTROLS.sub(" ", text).split())
 
 
 def _person(guest: Guest) -> tuple[str, dict[str, str]]:

@@ -16,8 +16,9 @@ from urllib.parse import unquote, urlsplit
 
 import aiosmtplib
 
-from agent.calendars.ics import as_calendar, one_line
+from agent.calendars.ics import as_calendar
 from agent.calendars.protocol import CalendarFailure, Event, Problem
+from agent.chat.text import one_line
 from agent.errors import Temporary
 
 SECONDS = 30.0  # for each step of the exchange

@@ -130,6 +130,15 @@ class Calendar(Protocol):
     async def close(self) -> None: ...
 
 
+class Organisation(Calendar, Protocol):
+    """The calendars of everyone in a team, which the operator connects."""
+
+    needs: str  # what the operator has to have granted
+
+    async def check(self, owner: str) -> bool | None:
+        """Whether it shows when `owner` is free. With no owner, it may only sign in, and answer None."""
+
+
 def needs_revising(now: Entry | None, was: Entry, wanted: Entry | None) -> bool:
     """The rule of `Calendar.revise`, given the occurrence as the service holds it now."""
 

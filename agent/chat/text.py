@@ -51,6 +51,11 @@ def fenced(text: str) -> str:
     return "```\n" + defuse(text).replace("``", "`\u200b`\u200b") + "\n```"
 
 
+def one_line(text: str) -> str:
+    """Without anything unseen, or that a reader might take for the end of a line. Joined emoji stay whole."""
+    return " ".join("".join(letter if letter.isprintable() or letter == "\u200d" else " " for letter in text).split())
+
+
 def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 

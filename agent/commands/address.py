@@ -8,9 +8,8 @@ from agent.calendars.connected.trust import ADDRESS, CODE_LASTS, addresses_of
 from agent.calendars.mail import Letter, MaybeSent
 from agent.chat.cards import Card, Form, Input, Rejection, note
 from agent.chat.events import PERSON_MENTION
-from agent.chat.forms import reject
 from agent.chat.platform import Rate
-from agent.commands.command import ADMIN_ROOT, EVERYONE_ROOT, Command, Run, form_id, option, run_button
+from agent.commands.command import ADMIN_ROOT, EVERYONE_ROOT, Command, Run, option, run_button, run_form
 from agent.errors import Refusal
 from agent.policy.roles import MEMBER
 from agent.policy.values import is_off
@@ -38,7 +37,7 @@ async def _submit(run: Run) -> Card | Rejection:
     try:
         return await (_prove if run.detail == "code" else _send_code)(run, run["value"])
     except Refusal as refusal:
-        return await run.services.db.run(reject, run.event, _form(run, run.detail), str(refusal), "value", run.say)
+        return await run.rejected(_form(run, run.detail), refusal, "value")
 
 
 async def _send_code(run: Run, typed: str) -> Card:
@@ -103,9 +102,8 @@ def _read(run: Run, typed: str) -> str:
 
 
 def _form(run: Run, step: str) -> Form:
-    say, label = run.say, run.say("address.code" if step == "code" else "address.title")
-    entry = Input("value", label, required=True)
-    return Form(form_id(EVERYONE_ROOT, "address", step), label, (entry,), say("button.next"), say("button.close"))
+    label = run.say("address.code" if step == "code" else "address.title")
+    return run_form(EVERYONE_ROOT, f"address {step}", label, [Input("value", label, required=True)], run.say, "next")
 
 
 OWN = Command(EVERYONE_ROOT, "address", _own, (option("address"),), _submit)

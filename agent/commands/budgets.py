@@ -8,10 +8,9 @@ from typing import get_args
 
 from agent.chat.cards import CARD_FIELDS, Card, Field, Form, Input, Rejection
 from agent.chat.events import PERSON_MENTION
-from agent.chat.forms import reject
 from agent.chat.text import shortened
 from agent.commands.charts import bar
-from agent.commands.command import ADMIN_ROOT, Command, Run, form_id, option, run_button
+from agent.commands.command import ADMIN_ROOT, Command, Run, option, run_button, run_form
 from agent.errors import Refusal
 from agent.models.protocol import Tokens
 from agent.policy.budgets import EACH_PERSON, OFF, WORKSPACE, Budget, Period, amount, budget_key, cap_of, totals
@@ -54,7 +53,7 @@ async def _submit(run: Run) -> Card | Rejection:
             if run[shown.name] != shown.value:
                 changes[budget_key(*shown.name.split("-"))] = _cap(run, run[shown.name] or OFF)
         except Refusal as refusal:
-            return await run.services.db.run(reject, run.event, form, str(refusal), shown.name, run.say)
+            return await run.rejected(form, refusal, shown.name)
     return await _save(run, changes)
 
 
@@ -113,7 +112,7 @@ def _form(run: Run) -> Form:
         )
         for scope, period in product((WORKSPACE, EACH_PERSON), get_args(Period))
     )
-    return Form(form_id(ADMIN_ROOT, "budget"), say("admin.budgets"), inputs, say("button.save"), say("button.close"))
+    return run_form(ADMIN_ROOT, "budget", say("admin.budgets"), inputs, say)
 
 
 BUDGET = Command(

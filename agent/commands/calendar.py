@@ -10,9 +10,8 @@ from agent.calendars.connected.refreshing import FAILURES, trouble_of
 from agent.calendars.connected.trust import addresses_of
 from agent.chat.cards import Card, Field, Form, Input, Rejection
 from agent.chat.events import Submission
-from agent.chat.forms import reject
 from agent.chat.outbox import tag
-from agent.commands.command import EVERYONE_ROOT, Command, Run, form_id, option, run_button
+from agent.commands.command import EVERYONE_ROOT, Command, Run, option, run_button, run_form
 from agent.errors import Refusal
 from agent.policy.budgets import require_pace
 from agent.policy.roles import MEMBER
@@ -49,7 +48,8 @@ async def _unlink(run: Run) -> None:
 
 
 async def _submit(run: Run) -> Card | Rejection:
-    office, kind = run.services, _kind(run.detail)
+    office = run.services
+    kind: Kind = "feed" if run.detail == "feed" else "caldav"
     if MEMBER not in run.speaker.roles:
         raise Refusal(run.say("calendar.members_only"))
     require_pace(office, run.speaker)
@@ -95,7 +95,7 @@ async def _refused(run: Run, trouble: str) -> Rejection:
     secrets = (*_SECRET_INPUTS[run.detail], *(["url"] if "@" in run["url"] else ()))
     typed = replace(run.event, values={**run.event.values, **dict.fromkeys(secrets, "")})
     at_fault, problem = "password" if trouble == "password" else "url", run.say(f"trouble.{trouble}")
-    return await run.services.db.run(reject, typed, _form(run, run.detail), problem, at_fault, run.say)
+    return await replace(run, event=typed).rejected(_form(run, run.detail), problem, at_fault)
 
 
 async def _summary(run: Run, *news: str) -> Card:
@@ -133,12 +133,7 @@ async def _summary(run: Run, *news: str) -> Card:
 def _form(run: Run, kind: str) -> Form:
     say, names = run.say, ("url",) if kind == "feed" else ("url", "user", "password")
     inputs = (Input(one, say(f"calendar.{one}"), hint=say(f"calendar.{kind}_{one}"), required=True) for one in names)
-    title = say(f"calendar.link_{kind}")
-    return Form(form_id(EVERYONE_ROOT, "calendar", kind), title, tuple(inputs), say("button.save"), say("button.close"))
-
-
-def _kind(detail: str) -> Kind:
-    return "feed" if detail == "feed" else "caldav"
+    return run_form(EVERYONE_ROOT, f"calendar {kind}", say(f"calendar.link_{kind}"), inputs, say)
 
 
 CALENDAR = Command(

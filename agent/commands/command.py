@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from agent.calendars.connected.office import Office
-from agent.chat.cards import Button, Card, Form, Rejection
+from agent.chat.cards import Button, Card, Form, Input, Rejection
 from agent.chat.events import Event
+from agent.chat.forms import reject
 from agent.chat.platform import Option, Usage
 from agent.chat.text import shortened
 from agent.chat.words import Words, translations
@@ -56,6 +57,10 @@ class Run:
     @property
     def workspace(self) -> str:
         return self.speaker.place.workspace
+
+    async def rejected(self, form: Form, problem: object, at_fault: str) -> Rejection:
+        """Keeps what was typed for another go."""
+        return await self.services.db.run(reject, self.event, form, str(problem), at_fault, self.say)
 
     async def name_of(self, person: str) -> str:
         found = await self.services.person(self.speaker.place, person)
@@ -139,8 +144,9 @@ def _is_unclear(text: str) -> bool:
     return bool(found) and unquoted(rest) == rest.strip()
 
 
-def form_id(root: str, name: str, detail: str = "") -> str:
-    return f"command:{root} {name} {detail}".rstrip()
+def run_form(root: str, text: str, title: str, inputs: Iterable[Input], say: Words, button: str = "save") -> Form:
+    """`text` is the name of the command whose `submit` takes it, and then the `detail` for that."""
+    return Form(f"command:{root} {text}", title, tuple(inputs), say(f"button.{button}"), say("button.close"))
 
 
 def run_button(root: str, text: str, label: str) -> Button:

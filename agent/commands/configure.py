@@ -6,10 +6,9 @@ from dataclasses import replace
 from agent.chat import times
 from agent.chat.cards import Card, Field, Form, Input, Line, Link, Rejection, line_of
 from agent.chat.events import PERSON_MENTION, Place
-from agent.chat.forms import reject
 from agent.chat.text import shortened
 from agent.chat.words import Words
-from agent.commands.command import ADMIN_ROOT, Command, Run, form_id, option
+from agent.commands.command import ADMIN_ROOT, Command, Run, option, run_form
 from agent.errors import PlatformRefusal, Refusal
 from agent.policy.masking import masked
 from agent.policy.settings import SETTINGS, Settings, settings_at, store
@@ -60,7 +59,7 @@ async def _submit(run: Run) -> Card | Rejection:
             if run[shown.name] != shown.value:
                 changes[shown.name] = await _read(run, shown.name, run[shown.name]) if run[shown.name] else None
         except Refusal as refusal:
-            return await run.services.db.run(reject, run.event, form, str(refusal), shown.name, run.say)
+            return await run.rejected(form, refusal, shown.name)
     return await _change(run, changes)
 
 
@@ -151,9 +150,7 @@ def _form(run: Run, group: str) -> Form:
         )
         for key in FORMS[group]
     )
-    return Form(
-        form_id(ADMIN_ROOT, "edit", group), say(f"admin.{group}"), inputs, say("button.save"), say("button.close")
-    )
+    return run_form(ADMIN_ROOT, f"edit {group}", say(f"admin.{group}"), inputs, say)
 
 
 def _examples(run: Run, key: str, typed: str) -> Iterable[str]:

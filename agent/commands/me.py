@@ -6,9 +6,8 @@ from datetime import timedelta
 
 from agent.chat import times
 from agent.chat.cards import Card, Field, Form, Input, Rejection
-from agent.chat.forms import reject
 from agent.chat.words import LANGUAGES, Words
-from agent.commands.command import EVERYONE_ROOT, Command, Run, form_id, option, run_button
+from agent.commands.command import EVERYONE_ROOT, Command, Run, option, run_button, run_form
 from agent.errors import Refusal
 from agent.meetings.availability import hours_of
 from agent.meetings.reminders import LEADS, USUAL_LEAD
@@ -37,11 +36,9 @@ def _read_lead(text: str, say: Words) -> str:
 
 
 def _read_buffer(text: str, say: Words) -> str:
-    return (
-        ""
-        if is_off(text) or text == "0"
-        else values.length_between(timedelta(minutes=1), timedelta(hours=2), "min")(text, say)
-    )
+    if is_off(text) or text == "0":
+        return ""
+    return values.length_between(timedelta(minutes=1), timedelta(hours=2), "min")(text, say)
 
 
 _READERS: dict[str, Reader] = {
@@ -75,7 +72,7 @@ async def _submit(run: Run) -> Card | Rejection:
         try:
             changes[name] = _read(run, name, run[name] or _AUTO)
         except Refusal as refusal:
-            return await run.services.db.run(reject, run.event, _form(run, run.detail), str(refusal), name, run.say)
+            return await run.rejected(_form(run, run.detail), refusal, name)
     return summary(await _prefer(run, changes))
 
 
@@ -119,7 +116,7 @@ def _form(run: Run, form: str) -> Form:
     inputs = tuple(
         Input(name, say(f"me.{name}"), _as_typed(run, name), say(f"me.{name}_hint")) for name in _FORMS[form]
     )
-    return Form(form_id(EVERYONE_ROOT, "me", form), say("me.title"), inputs, say("button.save"), say("button.close"))
+    return run_form(EVERYONE_ROOT, f"me {form}", say("me.title"), inputs, say)
 
 
 def _as_typed(run: Run, name: str) -> str:

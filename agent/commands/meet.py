@@ -6,8 +6,7 @@ from agent.actions.action import Request
 from agent.actions.proposing import prepare, propose
 from agent.chat.cards import INPUT_CHARACTERS, Card, Form, Input, Rejection, note
 from agent.chat.events import PERSON_MENTION, Invocation, Place
-from agent.chat.forms import reject
-from agent.commands.command import EVERYONE_ROOT, Command, Run, form_id, option
+from agent.commands.command import EVERYONE_ROOT, Command, Run, option, run_form
 from agent.errors import PlatformRefusal, Refusal, ToolError
 from agent.loop.asking import Agent
 from agent.meetings.line import read_line
@@ -67,7 +66,7 @@ async def _propose(run: Run, line: Asked, under: str = "") -> Card | Rejection:
     try:
         proposal = await prepare(services, run.tools[_TOOL], Request(_TOOL, arguments, services.clock.now()), speaker)
     except ToolError as error:
-        return await services.db.run(reject, run.event, _form(run, line, under), str(error), error.argument, run.say)
+        return await run.rejected(_form(run, line, under), error, error.argument)
     _, is_new = await services.db.run(propose, proposal, speaker, run.trail.ref, by_model=False)
     told = "command.card_posted" if speaker.place.person == run.speaker.place.person else "command.card_by_dm"
     return note(run.say(told if is_new else "action.same_card"))
@@ -91,8 +90,8 @@ def _form(run: Run, line: Asked, under: str = "") -> Form:
     if not all(map(PERSON_MENTION.fullmatch, line.attendees)):  # a picker cannot hold names and addresses
         typed = Input("attendees", say("meeting.attendees"), ", ".join(line.attendees))
         filled = (*(one for one in filled if one.name != typed.name), typed)
-    form = form_id(EVERYONE_ROOT, "meet", f"{'' if line.capacity is None else line.capacity}/{under}")
-    return Form(form, say("meeting.form"), filled, say("button.next"), say("button.close"))
+    capacity = "" if line.capacity is None else line.capacity
+    return run_form(EVERYONE_ROOT, f"meet {capacity}/{under}", say("meeting.form"), filled, say, "next")
 
 
 MEET = Command(

@@ -65,11 +65,8 @@ class Commands:
         speaker = await self._speaker(submission, root, submission.values.get("title", ""))
         command, detail = _find(root, name, speaker)
         values = {name: value.strip() for name, value in submission.values.items()}
-        return (
-            await command.submit(replace(self._run(submission, speaker, values), detail=detail))
-            if command.submit
-            else None
-        )
+        run = replace(self._run(submission, speaker, values), detail=detail)
+        return await command.submit(run) if command.submit else None
 
     async def suggest(self, invocation: Invocation, option: str) -> Sequence[str]:
         speaker = await self._speaker(invocation, invocation.root)

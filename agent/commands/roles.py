@@ -9,14 +9,13 @@ from agent.chat.events import PERSON_MENTION
 from agent.chat.text import shortened
 from agent.commands.command import ADMIN_ROOT, Command, Run, fitting, option, run_button
 from agent.errors import Refusal
-from agent.policy.roles import ADMIN, EVERYONE, MEMBER
+from agent.policy.roles import ADMIN, EVERYONE, MEMBER, ROLE_NAME
 from agent.policy.values import one_of
 from storage import people
 from storage.database import Tx
 
 _VERBS = ("list", "add", "remove", "create")
 _HOLDER = re.compile(r"<@&?\w+>")
-_NAME = re.compile(r"\w[\w-]{0,31}")
 _HOLDERS_SHOWN = 40  # on the whole card
 
 
@@ -31,7 +30,7 @@ async def _role(run: Run) -> Card:
     if verb == "list":
         return await _listing(run, one_of(run["role"], await known_roles(run), run.say) if run["role"] else "")
     known, role, holders = await known_roles(run), run["role"].casefold(), _HOLDER.findall(run["who"])
-    is_new = verb != "remove" and _NAME.fullmatch(role) and role not in (*known, EVERYONE)
+    is_new = verb != "remove" and ROLE_NAME.fullmatch(role) and role not in (*known, EVERYONE)
     role = role if is_new else one_of(role, known, run.say)
     if not holders or _HOLDER.sub("", run["who"]).strip(" ,"):
         raise Refusal(run.say("value.not_a_member", text=shortened(run["who"], 80)))

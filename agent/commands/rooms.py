@@ -4,10 +4,9 @@ import re
 
 from agent.calendars.connected.trust import ADDRESS
 from agent.chat.cards import Card
-from agent.chat.text import shortened
+from agent.chat.text import one_line, shortened
 from agent.commands.command import ADMIN_ROOT, Command, Run, option, unquoted
 from agent.errors import Refusal
-from agent.meetings.details import one_line
 from agent.meetings.rooms import Room, called, rooms_of
 from agent.policy.settings import Settings, settings_at, store
 from agent.policy.values import one_of

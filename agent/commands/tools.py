@@ -18,9 +18,8 @@ from agent.chat.cards import (
     line_of,
 )
 from agent.chat.events import CHANNEL_MENTION
-from agent.chat.forms import reject
 from agent.chat.text import shortened
-from agent.commands.command import ADMIN_ROOT, Command, Run, fitting, form_id, option, run_button
+from agent.commands.command import ADMIN_ROOT, Command, Run, fitting, option, run_button, run_form
 from agent.commands.roles import known_roles
 from agent.errors import Refusal
 from agent.policy.roles import EVERYONE
@@ -59,7 +58,7 @@ async def _submit(run: Run) -> Card | Rejection:
             if run[shown.name] != shown.value:
                 changes |= await _read(run, tool, shown.name, run[shown.name] or "none")
         except Refusal as refusal:
-            return await run.services.db.run(reject, run.event, form, str(refusal), shown.name, run.say)
+            return await run.rejected(form, refusal, shown.name)
     return await _save(run, tool, changes)
 
 
@@ -172,9 +171,7 @@ def _form(run: Run, tool: Tool) -> Form:
                 "approvers", say("tools.approvers"), ", ".join(tool.approvers_under(rule)), say("tools.approvers_hint")
             )
         )
-    return Form(
-        form_id(ADMIN_ROOT, "tool", tool.name), tool.name, tuple(inputs), say("button.save"), say("button.close")
-    )
+    return run_form(ADMIN_ROOT, f"tool {tool.name}", tool.name, inputs, say)
 
 
 async def _values(run: Run) -> Iterable[str]:

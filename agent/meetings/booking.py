@@ -76,32 +76,39 @@ def _store(
         return current
     if current and current.sequence == change.sequence:
         require_say_over(current, speaker)
-        before = None if current.cancelled else current.meeting
-        booked = replace(
-            current, meeting=change.meeting or current.meeting, sequence=current.sequence + 1, before=before
-        )
+        booked = _next_version(current, change.meeting)
     elif change.meeting and not change.meeting_id:
         booked = Booked(key, change.meeting, speaker.place, speaker.say_aloud.language, can_be_listed=has_board)
     else:
         raise ToolError(speaker.say("meeting.changed_since"), code="stale")
-    apart = tuple(dict.fromkeys((*booked.apart, *apart)))
-    booked = replace(booked, cancelled=change.meeting is None, changed_by=key, apart=apart)
-    if change.meeting:
-        _require_free(tx, speaker, booked, change, taken)
-        starts, earlier = (
-            {one.start for one in held.occurrences(tx.now)} if held else set()
-            for held in (booked.meeting, booked.before)
-        )
-        has_moved = not starts <= earlier
-        # Replies stand unless all of it has moved. Those who joined an open event keep their places even then.
-        clears = has_moved and booked.before and change.only is None and booked.meeting.capacity is None
-        answers = {one.person: answer for one, answer in builtin.answers(tx, booked.id).items()}
-        cleared = {person: answer for person, answer in answers.items() if clears or person in change.replies}
-        booked = replace(booked, replies_before=cleared, timed_at=tx.now if has_moved else booked.timed_at)
+    booked = replace(booked, changed_by=key, apart=tuple(dict.fromkeys((*booked.apart, *apart))))
+    if booked.cancelled:
         builtin.save(tx, booked)
-        _seat(tx, booked, change.replies if clears else {**answers, **change.replies})
-    else:
-        builtin.save(tx, booked)
+        return booked
+    _require_free(tx, speaker, booked, change, taken)
+    return _save_with_replies(tx, booked, change)
+
+
+def _next_version(current: Booked, meeting: Meeting | None) -> Booked:
+    return replace(
+        current,
+        meeting=meeting or current.meeting,
+        cancelled=meeting is None,
+        sequence=current.sequence + 1,
+        before=None if current.cancelled else current.meeting,
+    )
+
+
+def _save_with_replies(tx: Tx, booked: Booked, change: Change) -> Booked:
+    """Replies stand unless all of it has moved. Those who joined an open event keep their places even then."""
+    earlier = {one.start for one in booked.before.occurrences(tx.now)} if booked.before else set()
+    has_moved = any(one.start not in earlier for one in booked.meeting.occurrences(tx.now))
+    clears = has_moved and booked.before and change.only is None and booked.meeting.capacity is None
+    answers = {one.person: answer for one, answer in builtin.answers(tx, booked.id).items()}
+    cleared = {person: answer for person, answer in answers.items() if clears or person in change.replies}
+    booked = replace(booked, replies_before=cleared, timed_at=tx.now if has_moved else booked.timed_at)
+    builtin.save(tx, booked)
+    _seat(tx, booked, change.replies if clears else {**answers, **change.replies})
     return booked
 
 

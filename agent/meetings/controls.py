@@ -32,7 +32,8 @@ from storage.actions import Outdated
 from storage.database import Tx
 
 MOVE = "move"
-VERBS = (ASK, VOTE, TIMES, CLOSE, RSVP, SUGGEST, MOVE, LIST, nudges.STOP)
+_OF_A_POLL = (VOTE, TIMES, CLOSE)
+VERBS = (ASK, *_OF_A_POLL, RSVP, SUGGEST, MOVE, LIST, nudges.STOP)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,11 +62,8 @@ class MeetingControls:
 
     async def submit(self, submission: Submission) -> Card | Rejection | None:
         verb, target, _ = submission.form.split(":")
-        speaker, run, words = (
-            await self._speaker(submission, verb, target),
-            self.services.db.run,
-            submission.values["when"],
-        )
+        speaker = await self._speaker(submission, verb, target)
+        run, words = self.services.db.run, submission.values["when"]
         try:
             if verb == TIMES:
                 return await polling.offer_times(self.services, await run(_poll, speaker, target), speaker, words)
@@ -79,9 +77,8 @@ class MeetingControls:
         """As they stand in the thread of the meeting, the poll or the card, wherever they pressed."""
 
         def place_of(tx: Tx) -> Place | None:
-            found = (actions.load if verb == ASK else polls.load if verb in (VOTE, TIMES, CLOSE) else builtin.load)(
-                tx, target
-            )
+            load = actions.load if verb == ASK else polls.load if verb in _OF_A_POLL else builtin.load
+            found = load(tx, target)
             return found.place if found and found.place.workspace in (event.place.workspace, *event.homes) else None
 
         place = await self.services.db.run(place_of)
@@ -89,7 +86,7 @@ class MeetingControls:
             self.services, place or event.place, event.author, fresh=verb in (ASK, MOVE, LIST, CLOSE)
         )
         if place is None:
-            raise Refusal(speaker.say("poll.closed" if verb in (VOTE, TIMES, CLOSE) else "action.gone"))
+            raise Refusal(speaker.say("poll.closed" if verb in _OF_A_POLL else "action.gone"))
         return speaker
 
     async def _ask(self, speaker: Speaker, action_id: str, version: str) -> None:

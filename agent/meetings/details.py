@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from agent.chat.text import one_line
 from agent.errors import ToolError
 from agent.meetings import rooms
 from agent.policy.values import is_off
@@ -109,10 +110,6 @@ def capacity_of(
             ctx.speaker.say("meeting.bad_capacity", limit=MOST_PLACES), code="too_many", argument="capacity"
         )
     return capacity
-
-
-def one_line(text: str) -> str:
-    return " ".join("".join(letter if letter.isprintable() or letter == "\u200d" else " " for letter in text).split())
 
 
 def within(ctx: Context, text: str, limit: int, argument: str) -> str:

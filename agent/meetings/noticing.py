@@ -14,11 +14,11 @@ from agent.calendars.protocol import CalendarFailure, Copy, Event, Guest
 from agent.chat.cards import Mention, Notice
 from agent.chat.outbox import Post, send
 from agent.chat.queues import Claim
-from agent.chat.text import shortened
+from agent.chat.text import one_line, shortened
 from agent.chat.words import Words
 from agent.errors import ToolError
 from agent.meetings import invitations, publishing, reminders, repeats
-from agent.meetings.details import TITLE_LIMIT, one_line
+from agent.meetings.details import TITLE_LIMIT
 from agent.scheduling.intervals import Interval
 from storage import meetings, work
 from storage.database import Tx

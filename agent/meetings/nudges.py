@@ -10,6 +10,7 @@ from agent.chat.cards import Button, Card, Field, Input, Line, Mention
 from agent.chat.events import Click, Place
 from agent.chat.queues import Claim, Topic
 from agent.chat.services import Services
+from agent.chat.text import one_line
 from agent.errors import ToolError
 from agent.meetings import attendees, details, repeats, wording
 from agent.meetings.proposal import approvers_for, as_named
@@ -55,7 +56,7 @@ PENDING = Topic("jobs", "reminder", Pending)
 
 async def propose(services: Services, ctx: Context, text: str, when: str, who: Sequence[str]) -> Plan | Question:
     speaker, say = ctx.speaker, ctx.speaker.say_aloud
-    text, me = details.within(ctx, details.one_line(text), details.WHERE_LIMIT, "text"), attendees.invitee(ctx.person)
+    text, me = details.within(ctx, one_line(text), details.WHERE_LIMIT, "text"), attendees.invitee(ctx.person)
     # Those in "remind me to chase @Minji" are what it is about, not whom it is for.
     told = _TOLD.search(ctx.said[0].words) if ctx.said and not ctx.previous else None
     named = who or (re.findall(r"<@&?\w+>|\bus\b|\bme\b|우리|저희", told[0]) if told else [])

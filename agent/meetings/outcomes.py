@@ -19,6 +19,7 @@ from agent.meetings.wording import some
 from storage.database import Tx
 
 _TITLE_IN_A_LINK = 60
+_EXPLAINED = ("down", "changed", "password", "grant", "board", "locked", "not_found")
 
 
 def report(tx: Tx, booked: Booked, done: Mapping[str, Delivery], addressed: Collection[str]) -> None:
@@ -32,18 +33,11 @@ def report(tx: Tx, booked: Booked, done: Mapping[str, Delivery], addressed: Coll
     # A link adds a new event each time, so a change offers none. The file updates the old one.
     links = _add_links(meeting, say) if is_nowhere and not (booked.sequence or meeting.rule) else ()
     receipts.amend(tx, booked.changed_by, tuple(sentence for sentence, _ in told), links)
-    if problems := " ".join(sentence for sentence, is_problem in told if is_problem):
+    problems = " ".join(sentence for sentence, is_problem in told if is_problem)
+    if problems and all(one.state != "waiting" for one in current.values()):
         notice = Notice((meeting.organiser.mention, f" {say('reach.about', title=meeting.title)} {problems}"))
-        if all(one.state != "waiting" for one in current.values()):
-            send(
-                tx,
-                Post(
-                    booked.place.aside(meeting.organiser.person),
-                    f"{booked.id}:{booked.sequence}:problems",
-                    notice,
-                    booked.language,
-                ),
-            )
+        dm = booked.place.aside(meeting.organiser.person)
+        send(tx, Post(dm, f"{booked.id}:{booked.sequence}:problems", notice, booked.language))
     if copy and (latest := builtin.load(tx, booked.id)):
         reminders.watch_calendar(tx, latest)
         if copy.video and invitations.has_card(latest.meeting):
@@ -92,9 +86,6 @@ def _unreached(delivery: Delivery, what: str, say: Words, refusal: str = "") -> 
     trouble = refusal if refusal and delivery.trouble == "forbidden" else delivery.trouble
     why = f" {say(f'reach.why_{trouble}' if trouble in _EXPLAINED else 'reach.why_refused')}" if trouble else ""
     return say(f"reach.{delivery.state}", what=what) + why, delivery.state != "waiting"
-
-
-_EXPLAINED = ("down", "changed", "password", "grant", "board", "locked", "not_found")
 
 
 def _add_links(meeting: Meeting, say: Words) -> tuple[Web, ...]:

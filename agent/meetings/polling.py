@@ -25,7 +25,7 @@ from agent.meetings.searching import at_any_hour
 from agent.meetings.telling import out_of_sight, readers, tell
 from agent.meetings.timing import MEMO, as_memo, exactly
 from agent.policy.speaker import Speaker, identify
-from agent.scheduling.intervals import Interval, gaps
+from agent.scheduling.intervals import Interval, common, gaps
 from agent.scheduling.slots import best_slots
 from agent.tools.contract import Toolbox
 from storage import meetings, work
@@ -97,7 +97,7 @@ async def offer_times(services: Office, poll: Poll, speaker: Speaker, words: str
     span = extent(days.windows)
     # "Tuesday" is the poll's, and "next week" is counted from now.
     readings = (spans_of(wish_of(words, speaker, at, evenings=True), meeting.length) for at in (now, max(span[0], now)))
-    within = (gaps(gaps(reading, *span), *span) for reading in readings)
+    within = (common(reading, [span]) for reading in readings)
     if not (theirs := next(filter(None, within), None)):
         raise Refusal(speaker.say("poll.not_these_days"))
     people = await services.db.run(routines, poll.place, meeting.people, meeting.zone)

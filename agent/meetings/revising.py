@@ -15,7 +15,11 @@ from agent.calendars.protocol import CalendarFailure, Entry
 from agent.chat import times
 from agent.chat.cards import Field
 from agent.chat.outbox import tag
+<<<<<<< HEAD
 from agent.clock import DAY
+=======
+from agent.chat.text import one_line
+>>>>>>> c2573d7 (Wire a calendar service in one line, and write one_line and forms once)
 from agent.errors import ToolError
 from agent.meetings import attendees, details, wording
 from agent.meetings.availability import clashing, routines, with_calendars
@@ -40,7 +44,7 @@ class Revision:
 def as_meeting(entry: Entry, ctx: Context, guests: Sequence[Invitee] | None = None) -> Meeting:
     if guests is None:
         guests = [Invitee(one.address, one.name or one.address) for one in entry.guests if not one.is_room]
-    title, me = details.one_line(entry.title) or ctx.speaker.say("meeting.untitled"), attendees.invitee(ctx.person)
+    title, me = one_line(entry.title) or ctx.speaker.say("meeting.untitled"), attendees.invitee(ctx.person)
     return Meeting(title, entry.start, entry.end, ctx.speaker.zone or "UTC", me, tuple(guests), location=entry.location)
 
 

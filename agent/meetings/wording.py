@@ -38,10 +38,9 @@ def where(meeting: Meeting) -> Line:
     )
 
 
-def plan_fields(meeting: Meeting, say: Words, zone: str, only: Occurrence | None = None) -> Iterator[Field]:
-    yield from when(meeting, say, zone, only)
-    length = timedelta(seconds=only.end - only.start if only else meeting.length)
-    yield Field(say("meeting.duration"), (times.length(length, say),))
+def plan_fields(meeting: Meeting, say: Words, zone: str) -> Iterator[Field]:
+    yield from when(meeting, say, zone)
+    yield Field(say("meeting.duration"), (times.length(timedelta(seconds=meeting.length), say),))
     yield Field(say("meeting.attendees"), listed([one for one in meeting.people if not one.optional]))
     if optional := [one for one in meeting.people if one.optional]:
         yield Field(say("meeting.optional"), listed(optional))

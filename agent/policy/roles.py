@@ -1,5 +1,6 @@
 """Roles. Three come from the platform, and admins can give any role to a person or a group."""
 
+import re
 from collections.abc import Collection, Sequence
 from functools import partial
 
@@ -12,6 +13,7 @@ from storage import people
 EVERYONE = "everyone"  # guests and people from other organisations too
 MEMBER = "member"
 ADMIN = "admin"
+ROLE_NAME = re.compile(r"\w[\w-]{0,31}")
 
 
 async def roles_of(

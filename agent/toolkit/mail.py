@@ -8,6 +8,7 @@ from agent.calendars.connected.trust import addresses_of
 from agent.calendars.mail import Letter, Mailer
 from agent.calendars.protocol import CalendarFailure
 from agent.chat.cards import Field
+from agent.chat.text import one_line
 from agent.errors import Temporary, ToolError
 from agent.meetings import attendees, details
 from agent.toolkit.meetings import Names
@@ -33,7 +34,7 @@ def mail_tool(office: Office, mailer: Mailer) -> Tool:
         known = await addresses_of(office, ctx.speaker.place, [one.person for one in (*people, me)])
         if missing := [one.name for one in people if not one.is_outside and one.person not in known]:
             raise ToolError(say("mail.no_address", names=", ".join(missing)), code="no_address", argument="to")
-        subject = details.within(ctx, details.one_line(subject), SUBJECT_LIMIT, "subject")
+        subject = details.within(ctx, one_line(subject), SUBJECT_LIMIT, "subject")
         body = f"{details.within(ctx, text.strip(), TEXT_LIMIT, 'text')}\n\n{say('mail.signed', name=me.name)}"
         addresses = [known[one.person].text if one.person in known else one.person for one in people]
         reply_to = known[me.person].text if me.person in known else ""

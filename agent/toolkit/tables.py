@@ -1,6 +1,5 @@
 """What the tables of tools.toml have in common, and how a mistake in one is put into words."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from types import UnionType
@@ -10,7 +9,7 @@ import pydantic
 from pydantic import AfterValidator, Field
 
 from agent.errors import StartupError
-from agent.policy.roles import MEMBER
+from agent.policy.roles import MEMBER, ROLE_NAME
 from agent.toolkit.variables import Secrets, expanded
 
 LATE_ANSWERS = 10  # times the time limit: how long a write whose outcome is unknown is still listened for
@@ -36,7 +35,7 @@ class Mistake(ValueError):
 
 
 def role_name(text: str) -> str:
-    if not re.fullmatch(r"\w[\w-]{0,31}", text):
+    if not ROLE_NAME.fullmatch(text):
         raise ValueError(f'"{text}" is not the name of a role, which is one word of up to 32 characters')
     return text.casefold()
 

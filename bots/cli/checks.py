@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING
 
 from agent.calendars.connected import links
 from agent.calendars.connected.vault import Locked, Vault
-from agent.calendars.hosted import Hosted
-from agent.calendars.protocol import CalendarFailure
+from agent.calendars.protocol import CalendarFailure, Organisation
 from agent.chat.words import Words
 from agent.errors import ModelFailure, Temporary, ToolError
 from agent.findings import Finding, failure, note, ok
@@ -147,7 +146,7 @@ def _locked_links(settings: Settings) -> int:
     return len(bodies) - opened
 
 
-async def organisation(connect: Callable[[Settings], Hosted], address: str, settings: Settings) -> Findings:
+async def organisation(connect: Callable[[Settings], Organisation], address: str, settings: Settings) -> Findings:
     calendar = connect(settings)
     try:
         shows = await calendar.check(address)

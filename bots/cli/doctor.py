@@ -61,8 +61,12 @@ def outranked(variable: str) -> Finding:
 
 
 def _parts(settings: Settings, calendar_of: str) -> list[Part]:
-    google = partial(checks.organisation, office.google_for, calendar_of)
-    microsoft = partial(checks.organisation, office.microsoft_for, calendar_of)
+    calendars = (
+        Part(
+            one.title, (one.prefix,), one.is_set_up(settings), [partial(checks.organisation, one.connect, calendar_of)]
+        )
+        for one in office.CALENDAR_SERVICES
+    )
     models = dict.fromkeys(filter(None, (*settings.models, settings.summary_model)))
     of_models = ("MOIM_MODEL", "MOIM_SUMMARY_MODEL", *(f"{name.upper()}_" for name in PROVIDERS))
     return [
@@ -70,8 +74,7 @@ def _parts(settings: Settings, calendar_of: str) -> list[Part]:
         Part("Discord", ("DISCORD_",), settings.discord_token, [checks.discord]),
         Part("Model", of_models, models, [partial(checks.model, *named) for named in models]),
         Part("Database", ("MOIM_DATABASE", "MOIM_SECRET_KEY"), True, [checks.database]),
-        Part("Google Calendar", ("GOOGLE_",), settings.google_credentials, [google]),
-        Part("Microsoft 365", ("MICROSOFT_",), settings.microsoft_tenant_id, [microsoft]),
+        *calendars,
         Part("Mail", ("MOIM_SMTP_",), settings.moim_smtp_url, [checks.mail]),
         Part("Tools", ("MOIM_TOOLS",), settings.moim_tools, [checks.own_tools]),
     ]

@@ -95,4 +95,4 @@ async def test_a_poll_is_no_way_round_a_pause_or_an_approval(slack):
     for number in range(26):
         slack.add_member(Member(f"p{number}", f"Person {number}", groups=("crowd",)))
     _, card = await asks(slack, "next week", when="next week", attendees=[f"<@&{slack.id('crowd')}>"])
-    assert ("Confirm" in card.buttons, "Ask attendees" in card.buttons) == (True, False)
+    assert ("Approve" in card.buttons, "Ask attendees" in card.buttons) == (True, False)
