@@ -10,24 +10,16 @@ from zoneinfo import ZoneInfo
 
 from yarl import URL
 
-<<<<<<< HEAD
 from agent.calendars.hosted import BLANK, Busy, Held, Hosted, Instance, attendees, pieces, same_guests
-from agent.calendars.ics import location_of, one_line
-=======
-from agent.calendars.hosted import BLANK, DAY, Busy, Held, Hosted, Instance, attendees, pieces, same_guests
 from agent.calendars.ics import location_of
->>>>>>> c2573d7 (Wire a calendar service in one line, and write one_line and forms once)
 from agent.calendars.json_api import Json, JsonApi, in_utc
 from agent.calendars.meeting import Meeting, Occurrence
 from agent.calendars.microsoft_access import Access
 from agent.calendars.microsoft_rules import is_same, recurrence, windows_zone
 from agent.calendars.protocol import CalendarFailure, Copy, Entry, Event, Guest, Reply
 from agent.calendars.stamp import Stamp
-<<<<<<< HEAD
-from agent.clock import DAY
-=======
 from agent.chat.text import one_line
->>>>>>> c2573d7 (Wire a calendar service in one line, and write one_line and forms once)
+from agent.clock import DAY
 from agent.errors import StartupError
 from agent.scheduling.intervals import Interval
 

@@ -15,11 +15,8 @@ from agent.calendars.protocol import CalendarFailure, Entry
 from agent.chat import times
 from agent.chat.cards import Field
 from agent.chat.outbox import tag
-<<<<<<< HEAD
-from agent.clock import DAY
-=======
 from agent.chat.text import one_line
->>>>>>> c2573d7 (Wire a calendar service in one line, and write one_line and forms once)
+from agent.clock import DAY
 from agent.errors import ToolError
 from agent.meetings import attendees, details, wording
 from agent.meetings.availability import clashing, routines, with_calendars
