@@ -12,6 +12,7 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 
 from agent.chat.events import Arrival, Message, Place
 from agent.chat.platform import Desk
+from agent.errors import Temporary
 from agent.retry import set_aside_if_broken
 from bots.slack.api import Api, Json, sdk_log
 from bots.slack.directory import Directory
@@ -58,6 +59,15 @@ class Connection(SocketModeClient):
                 await super().connect()  # type: ignore[no-untyped-call]
         finally:
             self.auto_reconnect_enabled = not self.closed
+
+    async def issue_new_wss_url(self) -> str:
+        """The SDK heeds Retry-After only in an error of its own, and would ask again with every ping."""
+        try:
+            return await super().issue_new_wss_url()
+        except Temporary as failure:
+            if self.current_session:  # at start-up the operator hears of it instead
+                await asyncio.sleep(failure.retry_after or 0)
+            raise
 
     async def _on_envelope(self, _: object, envelope: SocketModeRequest) -> None:
         ack: Json = {"envelope_id": envelope.envelope_id}

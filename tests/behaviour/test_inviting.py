@@ -292,6 +292,8 @@ async def test_a_server_event_waits_for_confirm_and_follows_the_series(discord):
     assert listed() == []
     await discord.click("alex", discord.last(thread), "Confirm")
     assert listed() == [("Review", "03-02T06")]
+    (made,) = (stored := discord.fake.events.stored).values()
+    stored["1"] = made | {"id": "1"}  # as when the SDK repeats a request that did get through
     await discord.later(30 * HOUR)
     assert listed() == [("Review", "03-09T06")]
     await changes(discord, thread, "cancel the series", "cancel_meeting")

@@ -82,6 +82,18 @@ async def test_a_socket_url_that_fails_is_given_up_for_a_new_one(start, team, fa
     assert desk.events[-1].text == "still there?"
 
 
+async def test_no_new_socket_is_asked_for_sooner_than_slack_allows(start, team, fake, monkeypatch):
+    monkeypatch.setattr(connection, "PING_SECONDS", 0.1)
+    await start()
+    await team.connected()
+    fake.fail_next("apps.connections.open", retry_after=60, times=100)
+    before = len(fake.called("apps.connections.open"))
+    await fake.sockets.close()
+    await fake.until(lambda: len(fake.called("apps.connections.open")) > before)
+    await asyncio.sleep(0.5)
+    assert len(fake.called("apps.connections.open")) == before + 1
+
+
 async def test_an_event_is_acknowledged_only_once_it_is_stored(slack, fake, desk):
     desk.open.clear()
     _, [envelope] = fake.say("UALEX", "CGENERAL", "hello")
