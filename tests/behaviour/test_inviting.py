@@ -54,6 +54,8 @@ async def test_three_kinds_of_calendar_give_one_time_one_event_and_one_invitatio
         await links_account(slack, "seojun", account)
         async with published(("Private", 14, 15)) as feed:
             await links(slack, "samlee", url=feed.url)
+            # Slack's form closes after two seconds, and on a busy machine the linking goes on behind it.
+            await eventually(lambda: len(slack.rows("select 1 from links")) == 2, 30)
             people = ["Minji", "이서준", "Sam Lee"]
             thread, card = await asks(slack, "find a time tomorrow", when="tomorrow", attendees=people)
             assert ("Everyone is free" in card.text, "unknown" in card.text, "Private" in card.text) == (
