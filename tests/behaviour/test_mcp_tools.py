@@ -138,6 +138,10 @@ async def test_a_server_over_http_may_start_late_hang_and_vanish(slack, tmp_path
         await until(slack, wiki="up")
         assert (await result(slack, "wiki_whoami"))["authorization"] == "Bearer t0ken"
         assert "Left out: nonsense" in await status(slack)
+        (tmp_path / "gateway").touch()
+        unheard = await press(slack, await card(slack, "wiki_delete", text="new"), "Confirm")
+        assert ("Outcome unknown" in unheard.text, calls(tmp_path)[-1]) == (True, ["delete", {"text": "new"}])
+        (tmp_path / "gateway").unlink()
         waiting = await card(slack, "wiki_delete", text="old")
 
         (tmp_path / "frozen").touch()

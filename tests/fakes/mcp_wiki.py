@@ -1,21 +1,25 @@
 """An MCP server built with the SDK, to run as a child process: `python mcp_wiki.py [PORT]`.
 
 Its tools come two to a page, with the names and schemas that real servers have and providers refuse. It notes each
-call in ./calls, will not start while ./broken exists, and answers nothing while ./frozen does.
+call in ./calls, will not start while ./broken exists, and answers nothing while ./frozen does. While ./gateway
+does, a call over HTTP runs, and its caller hears only 202 Accepted.
 """
 
 import json
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 if __name__ == "__main__" and Path("broken").exists():  # before the slow imports
     sys.exit("the index is corrupt")
 
 import anyio
+import anyio.lowlevel
 from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
+from starlette.responses import Response
 
 TEXT = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
 PAGE = {
@@ -91,9 +95,17 @@ async def over_stdio():
         await server.run(*streams, server.create_initialization_options())
 
 
+async def behind_a_gateway(app, scope, receive, send):
+    if (b"mcp-method", b"tools/call") in scope.get("headers", ()) and await anyio.Path("gateway").exists():
+        await app(scope, receive, lambda _: anyio.lowlevel.checkpoint())
+        app = Response(status_code=202)
+    await app(scope, receive, send)
+
+
 if __name__ == "__main__" and sys.argv[1:]:
     import uvicorn
 
-    uvicorn.run(server.streamable_http_app(), host="127.0.0.1", port=int(sys.argv[1]), access_log=False)
+    app = partial(behind_a_gateway, server.streamable_http_app())
+    uvicorn.run(app, host="127.0.0.1", port=int(sys.argv[1]), access_log=False, interface="asgi3")
 elif __name__ == "__main__":
     anyio.run(over_stdio)

@@ -26,7 +26,8 @@ MOST_PAGES = 100
 
 _TIME_TO_START = 30.0  # at least, since a launcher may first have to download the server
 _WAIT_FOR_RETURN = 3.0
-_NEVER_RAN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND, types.INVALID_REQUEST)
+# Not INVALID_REQUEST: the SDK makes that up itself for an answer that it cannot read, such as 202 Accepted.
+_NEVER_RAN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 
 log = structlog.get_logger()
 
