@@ -6,6 +6,7 @@ PYTEST_DONT_REWRITE, since the world imports it before pytest loads it as a plug
 import itertools
 import os
 import re
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -65,10 +66,17 @@ def _migrated(cluster):
     return url
 
 
+@pytest.fixture(scope="session")
+def _migrated_file(tmp_path_factory):
+    """Making the schema would take longer than most stories."""
+    connect(path := tmp_path_factory.mktemp("migrated") / "moim.db").close()
+    return path
+
+
 @pytest.fixture
 def world_database(request, tmp_path):
     if not request.config.getoption("--postgresql"):
-        return tmp_path / "moim.db"
+        return shutil.copy(request.getfixturevalue("_migrated_file"), tmp_path / "moim.db")
     with psycopg.connect(url := request.getfixturevalue("_migrated")) as db:
         db.execute("set session_replication_role = replica")  # so that the order does not matter
         db.execute(";".join(f"delete from {table}" for (table,) in db.execute(_TABLES).fetchall()))
