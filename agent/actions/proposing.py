@@ -27,7 +27,9 @@ from storage.database import Tx
 APPROVERS_TOLD = 20
 
 _CORRECTION = re.compile(
-    r"\b(?:make (?:it|that)|(?:change|move) (?:it|that)|instead)\b|말고|바꿔|변경해", re.IGNORECASE
+    r"\b(?:make (?:it|that)|(?:change|move) (?:it|that)|instead|add|invite|remove)\b"
+    r"|말고|바꿔|변경해|추가해|빼 ?[줘주]",
+    re.IGNORECASE,
 )
 
 

@@ -1,11 +1,12 @@
 """One round's request: what goes into it, and what to leave out when the model cannot take it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from agent.chat.cards import note
 from agent.chat.outbox import Post, send
-from agent.errors import ModelFailure
+from agent.errors import ModelFailure, ToolError
 from agent.loop import calls, claims, prompt
 from agent.loop.asking import Asker
 from agent.loop.grounding import Source
@@ -14,9 +15,9 @@ from agent.loop.session import Session
 from agent.loop.summarising import Summariser
 from agent.models.obeying import as_chosen
 from agent.models.protocol import Request, ToolChoice
-from agent.models.transcript import Entry, Reply, Result, Said, weight
-from agent.tools.contract import Toolbox
-from agent.tools.executor import cut, offer
+from agent.models.transcript import Call, Entry, Reply, Result, Said, weight
+from agent.tools.contract import Context, Toolbox
+from agent.tools.executor import as_text, check, cut, offer
 from agent.tools.overflow import at_hand
 
 _SHORTEST_CUT = 1000  # characters
@@ -48,11 +49,26 @@ class Consultant:
             except ModelFailure as failure:
                 if not await self._mend(failure):
                     raise
-        if choice == "auto" and claims.is_empty(reply, turn):
+        if choice == "auto" and claims.is_empty(reply, turn, self.session.earlier):
             reply = await self._hold_to_its_word(progress)
+        if reply.calls:
+            reply = replace(reply, calls=tuple([await self._as_meant(call) for call in reply.calls]))
         if is_last and not reply.text.strip():
             return Reply(self.asker.speaker.say_aloud("turn.out_of_rounds"))
         return self.source.held_to(reply, turn, self.asker.speaker.say_aloud) if self.source else reply
+
+    async def _as_meant(self, call: Call) -> Call:
+        """Before any check, so that the call which runs meets them all."""
+        speaker, tool = self.asker.speaker, self.tools.get(call.name)
+        if not (tool and tool.reroute and (said := self.session.said(1))):
+            return call
+        with suppress(ToolError):  # the executor will say what is wrong with it
+            meant = await tool.reroute(
+                Context(speaker, said[0].at, said=said), check(self.tools, call, speaker).arguments
+            )
+            if meant and meant.tool in self.tools and self.tools[meant.tool].allows(speaker):
+                return Call(call.id, meant.tool, as_text(meant.arguments))
+        return call
 
     async def _hold_to_its_word(self, progress: Progress) -> Reply:
         """Nobody may read that a meeting is booked when it is not."""
@@ -72,6 +88,8 @@ class Consultant:
             entries = [_cut_down(entry, self._longest) for entry in entries]
         if choice == "none":
             entries.append(Said(prompt.LAST_ROUND))
+        elif choice == "required":
+            entries.append(Said(prompt.NOTHING_CALLED))
         return Request(
             prompt.instructions(speaker.settings, self.source.tool if self.source else ""),
             entries,

@@ -16,11 +16,12 @@ from agent.chat.queues import Claim, Topic, new_reference
 from agent.chat.services import Services
 from agent.chat.words import Words
 from agent.errors import PlatformRefusal, Temporary
-from agent.loop import attachments, leftovers, prompt
+from agent.loop import attachments, claims, leftovers, prompt
 from agent.loop.asking import Agent
 from agent.loop.discretion import trail_of
 from agent.loop.erasing import start_afresh
 from agent.loop.fixed_replies import Fixed, fixed_reply
+from agent.loop.hints import hinted
 from agent.loop.session import Session, append
 from agent.loop.turn import Cause, Handover, Turn
 from agent.models.transcript import Reply, Result, Said
@@ -90,23 +91,22 @@ async def on_message(agent: Agent, claim: Claim[Heard]) -> None:
         if claim.item.is_stopped:
             brake.pull()
         speaker = await identify(services, message.place, message.author, wrote=message.text, records=records)
-        fixed = None if session.this_turn else await _take_in(services, session, message, speaker, cause)
+        fixed = None if session.this_turn else await _take_in(agent, session, message, speaker, cause)
         if fixed is None:
             await Turn(agent, claim.lease, session, speaker, cause, message.at, brake).run()
         else:
             await services.db.run(_reply_plainly, claim, trail_of(agent.tools, session), session, speaker, fixed)
 
 
-async def _take_in(
-    services: Services, session: Session, message: Message, speaker: Speaker, cause: Cause
-) -> Fixed | None:
+async def _take_in(agent: Agent, session: Session, message: Message, speaker: Speaker, cause: Cause) -> Fixed | None:
     """Begin the turn with the message and its files, or else return what to reply with no model."""
+    services = agent.services
     if not (session.earlier or session.summary):
         await _catch_up(services, session, message, speaker)
     if fixed := await fixed_reply(services, session, message, speaker):
         return fixed
     said = prompt.heard(message, await _names(services, [message]), speaker.zone)
-    session.add(said if cause == "mention" else replace(said, text=f"{said.text}\n{prompt.MAY_BE_AN_ASIDE}"))
+    session.add(await hinted(said, session.earlier, agent.tools, speaker, may_be_an_aside=cause != "mention"))
     await _own_up_to_gaps(services, session, speaker)
     files = await attachments.read_new(services, session, speaker.say_aloud)
     session.add(*(file.entry for file in files))
@@ -191,7 +191,7 @@ def _addresses_another(text: str, session: Session) -> bool:
     if "<@" not in text:
         return False
     last = session.earlier[-1] if session.earlier else None
-    if isinstance(last, Result):
+    if isinstance(last, Result) or claims.asks_for_a_change(text, session.earlier):
         return text.startswith("<@")
     return not (isinstance(last, Reply) and _ASKS.search(last.text[-300:]))
 

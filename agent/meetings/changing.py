@@ -225,7 +225,7 @@ async def _drafted(services: Office, ctx: Context, booked: Booked, wanted: Wante
         title=details.renamed(ctx, wanted.title, was.title),
         is_listed=before.is_listed or MEMO.validate_python(ctx.memo or {}).listed,
         invitees=tuple(invitees.values()),
-        agenda=details.agenda_of(ctx, wanted.agenda) or ("" if is_restated else was.agenda),
+        agenda=details.agenda_of(ctx, wanted.agenda, before.agenda) or ("" if is_restated else was.agenda),
         capacity=details.capacity_of(ctx, None, before.capacity)
         if was.capacity is not None and ctx.said
         else before.capacity,

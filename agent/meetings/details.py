@@ -29,6 +29,7 @@ OPEN = re.compile(
 )
 _PERHAPS_OPEN = re.compile(r"모집|sign[ -]?ups?|(?:max(?:imum)?|limit|up to) \d", re.IGNORECASE)
 _HEADS = re.compile(r"(\d{1,6}) ?(?:명|people|places|spots|seats)", re.IGNORECASE)
+_STEM = re.compile(r"\b[a-z]{4,5}|\b[가-힣]{2}|[^\W\x00-\x7f가-힣]{2}")
 _RENAMING = re.compile(r"renam|\btitle|call it|제목|이름", re.IGNORECASE)
 
 
@@ -54,8 +55,19 @@ def renamed(ctx: Context, title: str, was: str) -> str:
     return title_of(ctx, title) if is_new else was
 
 
-def agenda_of(ctx: Context, agenda: str) -> str:
-    return within(ctx, "\n".join(filter(None, map(one_line, agenda.splitlines()))), AGENDA_LIMIT, "agenda")
+def agenda_of(ctx: Context, agenda: str, kept: str) -> str:
+    """Only the points that people wrote about, or that were `kept` from before: small models make them up."""
+    points = [*filter(None, map(one_line, agenda.splitlines()))]
+    if ctx.said is not None:
+        written = "\n".join([kept, *(said.words for said in ctx.said)]).casefold()
+        points = [point for point in points if _is_drawn_from(written, point)]
+    return within(ctx, "\n".join(points), AGENDA_LIMIT, "agenda")
+
+
+def _is_drawn_from(written: str, point: str) -> bool:
+    """A third of its words will do, and their beginnings, since a model puts it in its own."""
+    stems = _STEM.findall(point.casefold()) or [point.casefold()]
+    return 3 * sum(stem in written for stem in stems) >= len(stems)
 
 
 def where_of(ctx: Context, where: str, people: int, kept: str = "") -> Where:

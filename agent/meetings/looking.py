@@ -1,6 +1,5 @@
 """Questions about time that change nothing: my meetings, when we are all free, and what time it is elsewhere."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -27,7 +26,6 @@ from agent.scheduling.intervals import common
 from agent.scheduling.zones import find_zone
 from agent.tools.contract import Context, Question
 
-_WANTS_A_MEETING = re.compile(r"^\W*(?:please )?find (?:us )?(?:\d+ ?(?:min|h)|(?:half )?an hour)", re.IGNORECASE)
 _FOR_EVER = 2.0**40
 _SOON = 14 * DAY  # how far linked calendars are listed, unless a period was named
 _MOST_SCANNED = 5000
@@ -66,8 +64,6 @@ async def own_meetings(services: Office, ctx: Context, when: str) -> tuple[list[
 
 async def free_times(services: Office, ctx: Context, named: Sequence[str], when: str, duration: str) -> dict[str, Any]:
     speaker, say = ctx.speaker, ctx.speaker.say
-    if ctx.said and _WANTS_A_MEETING.search(ctx.said[0].words):
-        raise ToolError("They asked for a meeting. Call schedule_meeting, which finds the time.", code="wrong_tool")
     require_zone(speaker)
     others = await attendees.resolve(services, ctx, {"attendees": named or attendees.in_request(ctx)})
     if isinstance(others, Question):

@@ -25,6 +25,14 @@ _FROM_ANOTHER = re.compile(
     r"|[분간] ?(?:전|후|뒤)|직[전후]|끝나고",
     re.IGNORECASE,
 )
+# Every search is for a time that is free, and every change keeps the day unless it names another.
+_WHEN_FREE = re.compile(
+    r",? ?\b(?:when(?:ever)?|any ?time) (?:[\w’']+ ){0,4}?(?:free|available|works|suits)\b(?: for \w+)?"
+    r"| ?(?:비는|빈|되는|가능한|괜찮은|적당한|편한) ?(?:시간대?|때)에?",
+    re.IGNORECASE,
+)
+_SAME_DAY = re.compile(r"\b(?:on )?(?:the )?(?:same|that) day\b,?|같은 ?날에?|그 ?날에?|당일", re.IGNORECASE)
+_LEADS_TO = re.compile(r"\b(?:to|make (?:it|that)|we do|how about) $", re.IGNORECASE)
 _MONTH_FIRST_LOCALES = ("en-US", "ko", "ja", "zh")
 
 
@@ -41,6 +49,33 @@ def time_in_request(ctx: Context) -> str:
     request = ctx.said[0].words if ctx.said else ""
     phrase = " ".join(found.text for found in find(request) if found.kind == "when")
     return "" if _FROM_ANOTHER.search(request) or not wish_or_none(phrase, ctx) else phrase
+
+
+def new_time_in_request(ctx: Context, phrase: str) -> str:
+    """Where the request moves a meeting to, if a model's `phrase` has nothing of it: it is the old time, or made up."""
+    request, *older = ctx.said or [Said("")]
+    written, _ = as_written(phrase, ctx.said or ())
+    if written and written != as_written(phrase, older)[0]:
+        return ""
+    times = [found for found in find(request.words) if found.kind == "when"]
+    new = [
+        found.text
+        for found in times
+        if found.text.endswith("로")
+        or _LEADS_TO.search(request.words[: found.start])
+        or request.words[found.end :].startswith(" instead")
+    ]
+    return new[0] if len(new) == 1 and wish_or_none(new[0], ctx) else ""
+
+
+def is_only_about_length(ctx: Context) -> bool:
+    request = ctx.said[0].words if ctx.said else ""
+    return {found.kind for found in find(request)} == {"duration"} and not _FROM_ANOTHER.search(request)
+
+
+def without_the_obvious(phrase: str, has_a_day: bool = False) -> str:
+    phrase = _WHEN_FREE.sub("", phrase)
+    return (_SAME_DAY.sub("", phrase) if has_a_day else phrase).strip()
 
 
 async def author_of(services: Services, ctx: Context, said: Said | None) -> tuple[Speaker, float]:
@@ -96,6 +131,7 @@ def require_zone(speaker: Speaker) -> None:
 
 def length_of(ctx: Context, duration: str) -> timedelta | None:
     """None when nobody gave one: small models invent lengths, and drop them."""
+    duration = without_the_obvious(duration)
     try:
         length = read_duration(duration) if duration.strip() else None
     except Unreadable as error:

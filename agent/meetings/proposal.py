@@ -17,7 +17,7 @@ from agent.meetings import attendees, details, wording
 from agent.meetings.availability import routines
 from agent.meetings.booking import Change
 from agent.meetings.offering import offer
-from agent.meetings.timing import as_memo, exactly, timing
+from agent.meetings.timing import as_memo, exactly, retiming, timing
 from agent.policy.roles import ADMIN
 from agent.policy.speaker import Speaker
 from agent.tools.contract import Alternative, Arguments, Context, Plan, Question
@@ -56,16 +56,18 @@ async def propose(services: Office, ctx: Context, asked: Asked) -> Plan | Questi
         raise ToolError(speaker.say("meeting.open_in_dm"), code="needs_channel", argument="capacity")
     kept = previous.where if previous else ""
     where = details.where_of(ctx, asked.where, 1 + max(len(invitees), capacity or 0), kept)
-    agenda = details.agenda_of(ctx, asked.agenda)
+    agenda = details.agenda_of(ctx, asked.agenda, previous.agenda if previous else "")
     organiser = attendees.invitee(speaker.person)
     draft = Meeting(
         title, 0, 0, speaker.zone, organiser, invitees, location=where.location, agenda=agenda, capacity=capacity
     )
 
     people = await services.db.run(routines, speaker.place, draft.people, speaker.zone)
-    time = await timing(
-        services, ctx, asked.when, asked.duration, previous, attendees.zone_finder(draft.people, people)
-    )
+    zone_of = attendees.zone_finder(draft.people, people)
+    if previous and ctx.said:
+        time = await retiming(services, ctx, asked.when, asked.duration, previous, zone_of)
+    else:
+        time = await timing(services, ctx, asked.when, asked.duration, previous, zone_of)
     offered = await offer(services, speaker, draft, people, time, where.rooms, Own())
     meeting, approvers = offered.meeting, approvers_for(speaker, len(invitees))
     members = [one for one in invitees if not one.is_outside]

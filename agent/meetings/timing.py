@@ -12,7 +12,18 @@ from agent.calendars.meeting import Meeting
 from agent.chat import times
 from agent.chat.services import Services
 from agent.errors import ToolError
-from agent.meetings.phrases import ZoneOf, as_written, author_of, length_of, time_in_request, wish_of, wish_or_none
+from agent.meetings.phrases import (
+    ZoneOf,
+    as_written,
+    author_of,
+    is_only_about_length,
+    length_of,
+    new_time_in_request,
+    time_in_request,
+    wish_of,
+    wish_or_none,
+    without_the_obvious,
+)
 from agent.meetings.shifts import shifts_in
 from agent.policy.speaker import Speaker
 from agent.scheduling.intervals import Interval
@@ -71,13 +82,15 @@ async def timing(
 ) -> Timing:
     """What the new words leave open stays as it is in `previous`."""
     speaker, memo = ctx.speaker, MEMO.validate_python(ctx.memo or {})
+    phrase = without_the_obvious(phrase, has_a_day=previous is not None)
     written, source, suggestion = phrase, None, None
     if ctx.said is not None:
         widened, source = as_written(phrase, ctx.said) if phrase.strip() else (None, None)
-        if widened is None and previous is None and (typed := time_in_request(ctx)):
+        typed = (phrase and new_time_in_request(ctx, phrase)) if previous else (not widened and time_in_request(ctx))
+        if typed:
             # People's words outrank a model's, which stay one press away.
             widened, source, suggestion = typed, ctx.said[0], wish_or_none(phrase, ctx)
-        written = widened or phrase
+        written = widened or ("" if previous and is_only_about_length(ctx) else phrase)
     author, spoken_at = await author_of(services, ctx, source)
     was = previous.local(previous.starts_at, speaker.zone) if previous else None
     wish = wish_of(written, author, spoken_at, was and was.date(), zone_of) if written.strip() else None
@@ -129,7 +142,7 @@ async def timing(
 async def retiming(
     services: Services, ctx: Context, phrase: str, duration: str, current: Meeting, zone_of: ZoneOf | None
 ) -> Timing:
-    """For a meeting that is booked, from which "15 minutes later" counts."""
+    """For a meeting that is booked or on a card, from which "15 minutes later" counts."""
     later, longer = shifts_in(ctx.said[0].words if ctx.said else f"{phrase}\n{duration}")
     if not (later or longer):
         return await timing(services, ctx, phrase, duration, current, zone_of)

@@ -1,5 +1,6 @@
 """Holds a model to a tool choice or a schema, since some servers refuse to and others only pretend."""
 
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TypeVar
@@ -8,11 +9,16 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from agent.errors import ModelFailure
+from agent.models.drafting import identified, is_json_object
 from agent.models.protocol import Only, Request
-from agent.models.transcript import Reply, Said
+from agent.models.transcript import Call, Reply, Said
 
 Ask = Callable[[Request], Awaitable[Reply]]
 Shape = TypeVar("Shape", bound=BaseModel)
+
+_WRITTEN_CALL = re.compile(
+    r'\s*(?:<tool\w*>\s*)?\{\s*"name": ?"([\w-]+)",\s*"arguments": ?(\{.*\})\s*\}\s*(?:</tool\w*>\s*)?', re.DOTALL
+)
 
 
 async def as_chosen(ask: Ask, request: Request) -> Reply:
@@ -46,7 +52,7 @@ async def in_shape(ask: Ask, request: Request, shape: type[Shape]) -> Shape:
 
 
 def _allowed(reply: Reply, request: Request) -> Reply:
-    choice = request.choice
+    choice, reply = request.choice, _with_written_calls(reply, request)
     calls = () if choice == "none" else reply.calls
     if isinstance(choice, Only):
         calls = tuple(call for call in calls if call.name == choice.tool)
@@ -54,6 +60,14 @@ def _allowed(reply: Reply, request: Request) -> Reply:
         calls = calls[:1]
     # What a provider sealed belongs to the whole reply, so it goes with any part.
     return reply if calls == reply.calls else Reply(reply.text if calls else "", calls)
+
+
+def _with_written_calls(reply: Reply, request: Request) -> Reply:
+    """A small model may forget the tags that its server looks for. Only a reply that is nothing but a call counts."""
+    found = None if reply.calls or request.choice == "none" else _WRITTEN_CALL.fullmatch(reply.text)
+    if not (found and is_json_object(found[2]) and any(tool.name == found[1] for tool in request.tools)):
+        return reply
+    return Reply(calls=identified([Call("", found[1], found[2])], request.entries))
 
 
 def _parsed(reply: Reply, shape: type[Shape]) -> Shape:

@@ -17,8 +17,8 @@ from agent.tools.declare import tool
 
 
 @tool(access="read", roles=[EVERYONE])
-def calculate(expression: Annotated[str, "Such as 367 * 489, 15% of 80, ln(2) or mean(1, 2, 3)"]) -> str:
-    """Exact arithmetic and statistics. Use for any calculation."""
+def calculate(expression: Annotated[str, "The whole sum: 367 * 489, 80 * (1 - 5%), mean(1, 2, 3)"]) -> str:
+    """Exact arithmetic and statistics, on numbers that were given. Use for any calculation."""
     return evaluate(expression)
 
 

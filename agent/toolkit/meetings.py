@@ -1,12 +1,14 @@
 """The tools for meetings and time. Their docstrings are written for the model, and every request pays for them."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, TypeAdapter
 
 from agent.calendars.connected.office import Office
 from agent.chat.cards import plain
-from agent.meetings import booking, changing, looking, nudges, proposal, revising, wording
+from agent.meetings import booking, changing, looking, nudges, proposal, rerouting, revising, wording
 from agent.meetings.booking import Change
 from agent.meetings.nudges import Reminder
 from agent.meetings.phrases import as_written
@@ -37,14 +39,12 @@ def _booking_tools(services: Office) -> list[Tool]:
     async def propose(
         ctx: Context,
         title: str,
-        when: Annotated[
-            str, "All their exact words on when: 'Friday 3pm', 'next week, afternoons', '매주 화 9시'"
-        ] = "",
+        when: Annotated[str, "All their exact words on when: 'Friday 3pm', 'next month, mornings', '매주 화 9시'"] = "",
         attendees: Annotated[Names, "Mentions, names, addresses or 'us'"] = (),
         duration: Annotated[str, "Only if they gave a length"] = "",
         optional: Names = (),
         where: Annotated[str, "A place, a link, a room or 'any room'"] = "",
-        agenda: Annotated[str, "Topics from the thread, if any"] = "",
+        agenda: Annotated[str, "Only topics that they wrote"] = "",
         capacity: Annotated[int, "Only for an event that anyone may join"] = -1,
     ) -> Plan | Question:
         places = capacity if capacity >= 0 else None
@@ -77,12 +77,12 @@ def _booking_tools(services: Office) -> list[Tool]:
 
     @tool(access="write", prepare=propose, undo=apply, idempotent=True)
     async def schedule_meeting(ctx: Context, change: Any) -> Announced:
-        """Book a new meeting or event, weekly ones too, or find a time for one ("find 30 min for us")."""
+        """Book a new meeting or event, or find a time for one."""
         return await apply(ctx, change)
 
     @tool(access="write", prepare=propose_change, undo=apply, idempotent=True, sensitive=_OWN_EVENT)
     async def change_meeting(ctx: Context, change: Any) -> Announced:
-        """Move or change a booked meeting or calendar event. Give only what changes."""
+        """Move, postpone or change a meeting. Give only what changes."""
         return await apply(ctx, change)
 
     @tool(access="write", prepare=propose_cancel, undo=apply, idempotent=True, sensitive=_OWN_EVENT)
@@ -90,7 +90,11 @@ def _booking_tools(services: Office) -> list[Tool]:
         """Cancel a booked meeting or calendar event."""
         return await apply(ctx, change)
 
-    return [schedule_meeting, change_meeting, cancel_meeting]
+    return [
+        replace(schedule_meeting, reroute=partial(rerouting.from_scheduling, services)),
+        replace(change_meeting, reroute=partial(rerouting.from_changing, services)),
+        cancel_meeting,
+    ]
 
 
 def _reminder_tool(services: Office) -> Tool:
@@ -138,7 +142,7 @@ def _reading_tools(services: Office) -> list[Tool]:
 
     @tool(access="read")
     async def find_free_time(ctx: Context, attendees: Names = (), when: str = "", duration: str = "") -> dict[str, Any]:
-        """Only for a question such as "when are we free?". Pass their exact words."""
+        """Only to answer "when are we free?". Books nothing."""
         return await looking.free_times(services, ctx, attendees, when, duration)
 
     @tool(access="read")
@@ -151,4 +155,4 @@ def _reading_tools(services: Office) -> list[Tool]:
         """Work out a date, the time until it, or its time elsewhere."""
         return await looking.converted(services, ctx, when, places, since)
 
-    return [list_my_meetings, find_free_time, convert_time]
+    return [list_my_meetings, replace(find_free_time, reroute=rerouting.from_looking), convert_time]

@@ -35,7 +35,7 @@ class Minutes(BaseModel, extra="forbid"):
 
 @tool(access="read", timeout=900)  # it waits for a model, and a local one is slow
 async def summarise_thread(ctx: Context) -> WithCard:
-    """Show this conversation's decisions and action items. Use only when asked to summarise it."""
+    """Only when asked for a summary or minutes of this thread."""
     if ctx.digest is None:
         raise ToolError("There is no conversation here.")
     say = ctx.speaker.say_aloud

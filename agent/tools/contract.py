@@ -104,6 +104,14 @@ class Announced:
 
 
 @dataclass(frozen=True, slots=True)
+class Reroute:
+    """The call that a model meant, when it chose a neighbouring tool."""
+
+    tool: str
+    arguments: Arguments
+
+
+@dataclass(frozen=True, slots=True)
 class Tool:
     spec: ToolSpec
     access: Access
@@ -119,6 +127,8 @@ class Tool:
     sensitive: tuple[str, ...] = ()  # fields of its arguments and results that stay out of the audit trail
     withheld: tuple[str, ...] = ()  # fields of its results that the model does not see either
     enabled: bool = True  # until an admin says otherwise
+    reroute: Callable[[Context, Arguments], Awaitable[Reroute | None]] | None = None  # asked before a model's call runs
+    covers: Callable[[str], Awaitable[bool]] | None = None  # whether a message seems to need it, as a hint to the model
 
     @property
     def name(self) -> str:

@@ -110,8 +110,8 @@ async def test_the_prompt_prefix_is_stable_and_each_message_carries_its_speaker_
     first, second, third = slack.model.requests
     assert second.raw.startswith(first.raw.removesuffix(b"]}"))
     assert (third.instructions, third.schemas) == (first.instructions, first.schemas)
-    assert "Alex Kim>, Mon 2027-03-01 10:00 KST:" in third.messages[0][1]
-    assert "Jonas Weber>, Mon 2027-03-01 02:02 CET:" in third.messages[-1][1]
+    assert "Alex Kim>. It is Mon 2027-03-01 10:00 KST." in third.messages[0][1]
+    assert "Jonas Weber>. It is Mon 2027-03-01 02:02 CET." in third.messages[-1][1]
 
 
 async def test_reads_run_side_by_side_and_a_failure_spoils_only_its_own_result(slack):

@@ -232,6 +232,7 @@ async def test_the_form_after_a_bad_line_keeps_all_of_it(slack):
         ("book a review tomorrow 3pm", "I've noted the request. I will handle the scheduling."),
         ("Can you move it to tomorrow 3pm?", "The review is now scheduled for tomorrow."),
         ("book a review tomorrow 3pm", 'I need to call the "schedule_meeting" function.'),
+        ("find 45 min for us", "Let me look at the calendars."),
         ("내일 3시에 회의 잡아 줘", "내일 3시에 회의를 잡았습니다."),
     ],
 )
@@ -242,14 +243,21 @@ async def test_a_claim_with_no_card_behind_it_is_never_the_answer(slack, text, c
 
 
 async def test_what_a_small_model_copies_from_its_prompt_is_not_shown(slack):
-    slack.model.script(call("find_free_time"), call("schedule_meeting", title="Sync"))
+    slack.model.script(call("schedule_meeting", title="Sync"))
     thread = await slack.say("alex", "find 45 min tomorrow")
-    slack.model.script(lambda request: request.text[-400:], "From Alex Kim, Mon 2027-03-01 10:00 KST:\nHello.")
+    slack.model.script(lambda request: request.text[-400:], "(I am Alex. It is Mon 2027-03-01 10:00 KST.)\nHello.")
     await slack.click("alex", slack.last(thread), "Confirm")
     assert ("meeting_id" in slack.model.requests[-1].text, saying(slack.thread(thread), "Note")) == (False, [])
     assert slack.last(await slack.say("alex", "hi")).text == "Hello."
 
 
-async def test_what_others_did_may_be_told(slack):
-    slack.model.script(told := "The launch has been moved to May.")
-    assert slack.last(await slack.say("alex", "what did Dana say about the launch?")).text == told
+async def test_an_answer_is_no_claim_when_no_change_was_asked_for(slack):
+    answers = {
+        "what did Dana say about the launch?": "The launch has been moved to May.",
+        "find the bug in this code from yesterday": "Let me explain. The loop never ends.",
+        "remind me what idempotent means": "Let me explain. Twice is the same as once.",
+        "move this function to the top": "I've moved it: def first(): ...",
+        "이 문장 영어로 바꿔 줘": "영어로 변경했습니다: Hello.",
+    }
+    slack.model.script(*answers.values())
+    assert {text: slack.last(await slack.say("alex", text)).text for text in answers} == answers

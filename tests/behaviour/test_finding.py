@@ -108,10 +108,15 @@ async def test_an_outside_address_is_invited_only_if_a_person_wrote_it(slack):
     assert all(b"example.org" not in body for shown in slack.thread(thread) for body in shown.files.values())
 
 
-async def test_a_place_or_a_capacity_that_nobody_wrote_is_dropped_and_an_agenda_is_shown(slack):
-    made_up = {"where": "Conference Room A", "capacity": 10, "agenda": "Budget\nHiring"}
-    _, card = await asks(slack, "book tomorrow 3pm", when="tomorrow 3pm", **made_up)
-    assert [word in card.text for word in ("Conference", "Open to all", "Hiring")] == [False, False, True]
+async def test_a_place_a_capacity_or_a_topic_that_nobody_wrote_is_dropped(slack):
+    made_up = {"where": "Conference Room A", "capacity": 10, "agenda": "Budget\nHiring plans"}
+    _, card = await asks(slack, "book tomorrow 3pm about hiring", when="tomorrow 3pm", **made_up)
+    assert [word in card.text for word in ("Conference", "Open to all", "Budget", "Hiring")] == [
+        False,
+        False,
+        False,
+        True,
+    ]
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """What goes between a tool and the model, and what a later turn is shown of it."""
 
+from itertools import pairwise
+
 import pytest
 
 from agent.errors import ToolError
@@ -19,18 +21,44 @@ def odd(kind: str):
         raise ToolError("No \\ud83d")
     return {"half": {"text": ["Hi \\ud83d"]}, "lazy": (1 / zero for zero in [0])}[kind]
 """
+TINY = """
+@tool(access="read")
+def search_notes_{}(query: str):
+    "Search the team's notes."
+"""
 
 
 def reasoned(thought, text):
     return events({"choices": [{"delta": {"reasoning_content": thought, "content": text}, "finish_reason": "stop"}]})
 
 
-async def test_the_first_request_with_the_built_in_tools_is_at_most_7000_bytes(slack):
+async def test_requests_are_small_and_each_begins_as_the_one_before(slack):
     del slack.environment["MOIM_TOOLS"]
     await slack.restart()  # OpenAI's form is the largest
     slack.model.script("Hello.")
     await slack.say("alex", "hi")
     assert len(slack.model.requests[0].raw) <= 7000
+
+    slack.model.script(call("schedule_meeting", title="Review", when="tomorrow 3pm"))
+    thread = await slack.say("alex", "book a review tomorrow 3pm")
+    slack.model.script(call("change_meeting", when="4pm"), call("calculate", expression="6*7"), "42.")
+    for text in ("make it 4pm", "6 times 7?"):
+        await slack.say("alex", text, thread=thread, mention=False)
+    sent = [request.raw for request in slack.model.requests[1:]]
+    assert [after.startswith(before[: len(after) * 9 // 10]) for before, after in pairwise(sent)] == [True] * 3
+
+
+async def test_ten_tiny_tools_take_under_3300_bytes_and_no_other_is_spoken_of(terminal, tmp_path):
+    (tmp_path / "tiny.py").write_text("from moim import tool\n" + "".join(map(TINY.format, range(10))))
+    await use(terminal, LOCAL)
+    await own_tools.load(terminal, 'python = ["tiny.py"]')
+    built_in = [name for name in await own_tools.offered(terminal, "alex") if not name.startswith("search_notes")]
+    for name in built_in:
+        await terminal.command("dana", f"/moim-admin tool {name} off")
+    await terminal.say("alex", "hi")
+    request = terminal.model.requests[-1]
+    assert (len(request.tools), len(request.raw) < 3300) == (10, True)
+    assert [word for word in (*built_in, "arithmetic", "meeting", "weather") if word in request.instructions] == []
 
 
 async def test_neither_an_error_of_a_restricted_tool_nor_reasoning_about_it_reaches_another_speaker(slack):

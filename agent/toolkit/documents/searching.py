@@ -5,6 +5,7 @@ withholding of its results from later speakers.
 """
 
 import asyncio
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from pydantic import Field
 
 from agent.chat.cards import Card
 from agent.chat.text import shortened
+from agent.chat.words import HANGUL
 from agent.policy.roles import EVERYONE, MEMBER
 from agent.toolkit.documents import terms
 from agent.tools.contract import Context, Tool, WithCard, is_restricted
@@ -34,6 +36,22 @@ _MOST_TERMS = 32
 _MOST_COMMON_TERMS = 3
 _WORST_SHARE = 0.4  # of the best score. What falls below it only distracts
 _TOPICS_LIMIT = 400
+_STEM = 5  # letters
+
+_ASKS_FOR_HELP = re.compile(
+    r"[?？]|(?:^|[,.] )(?:how|what|when|where|who|can|do|does|is|are|am)\b"
+    r"|어떡|어떻게|어디|얼마|(?:나요|가요|까요|하죠)\W*$"
+    r"|\b(?:lost|stolen|broken?|forgot|locked out)\b|잃어|분실|고장|까먹",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"\d[\d,.]*")
+_PARTICULAR = re.compile(
+    r"\b(?:today|tonight|tomorrow|(?:this|next) week|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b"
+    r"|\d ?(?:[ap]m\b|:\d|시(?!간))"
+    r"|오늘|내일|모레|(?:이번|다음) ?주|[월화수목금토일]요일"
+    r"|\b(?:are you|you do|meetings?|time is)\b|회의(?!실)|미팅|일정|시간 ?[돼되]",
+    re.IGNORECASE,
+)
 
 log = structlog.get_logger()
 
@@ -65,6 +83,25 @@ def _queries(counts: Mapping[str, int]) -> Iterator[documents_search.Groups]:
         yield [[term] for term in common]
     if common:
         yield [common]
+
+
+def _is_a_general_question(message: str) -> bool:
+    """Not one about Moim, or particular people, meetings, days or amounts, whose words any handbook has too."""
+    if len(message) > QUERY_CHARACTERS or "<@" in message or not _ASKS_FOR_HELP.search(message):
+        return False
+    return len(_NUMBER.findall(message)) < 2 and not _PARTICULAR.search(message)
+
+
+def _answers(hits: Sequence[Hit], question: str) -> bool:
+    """The best passage has two of the question's terms, or one in its heading."""
+    if not hits:
+        return False
+    asked = {term[:_STEM] for term in terms.of_question(question)}
+    heading, text = (
+        asked.intersection(term[:_STEM] for term in terms.of_passage(part).split())
+        for part in (hits[0].source.rpartition(" › ")[2], hits[0].text)
+    )
+    return bool(heading) or len(text) > 1
 
 
 class Library:
@@ -112,12 +149,26 @@ class Library:
                 str, "Key words and synonyms, in the documents' language", Field(max_length=QUERY_CHARACTERS)
             ],
         ) -> Any:
-            """Search the team's documents ({topics}). Answer only from the hits, and name their source."""
+            """Search the team's documents ({topics}). Use for any question about the company: its rules, pay, \
+benefits, equipment, or what to do when something happens. Answer only from the hits, and name their source."""
             hits = await self._reader.run(lambda tx: find(tx, query))
+            question = ctx.said[0].words[:QUERY_CHARACTERS] if ctx.said else ""
+            if HANGUL.search(question) and not HANGUL.search(query):  # small models translate, and badly
+                own = await self._reader.run(lambda tx: find(tx, question))
+                hits = [*dict.fromkeys((*own[: HITS // 2], *hits))][:HITS]
             sources = tuple((shortened(source, 300),) for source in dict.fromkeys(hit.source for hit in hits))
             card = Card(ctx.speaker.say_aloud("connected.sources"), lines=sources)
             return WithCard({"hits": hits}, card, refreshable=False) if hits else {"hits": []}
 
+        async def covers(message: str) -> bool:
+            try:
+                return _is_a_general_question(message) and _answers(
+                    await self._reader.run(lambda tx: find(tx, message)), message
+                )
+            except Exception as error:  # it is only a hint, and the search itself will say what is wrong
+                log.info("documents not read", error=type(error).__name__)
+                return False
+
         topics = shortened("; ".join(one.about or one.name for one in collections), _TOPICS_LIMIT)
         description = search_docs.spec.description.format(topics=topics)
-        return replace(search_docs, spec=replace(search_docs.spec, name=name, description=description))
+        return replace(search_docs, covers=covers, spec=replace(search_docs.spec, name=name, description=description))

@@ -1,11 +1,12 @@
 """The tool itself. Times are those of the place asked about."""
 
+import re
 from datetime import datetime
 from typing import Annotated
 
 from agent.clock import Clock
 from agent.errors import ToolError
-from agent.scheduling.widening import widen
+from agent.scheduling.finder import find, widen
 from agent.toolkit.weather import places
 from agent.toolkit.weather.periods import AHEAD, periods_of
 from agent.toolkit.weather.report import Report
@@ -14,6 +15,7 @@ from agent.tools.contract import Context, Tool, WithCard
 from agent.tools.declare import tool
 
 _NOW = ("", "now", "right now", "current", "currently", "지금", "현재")
+_SAYS_NOW = re.compile(r"\b(?:now|current(?:ly)?|at the moment)\b|지금|현재", re.IGNORECASE)
 
 
 def weather_tool(service: OpenMeteo, clock: Clock) -> Tool:
@@ -24,14 +26,14 @@ def weather_tool(service: OpenMeteo, clock: Clock) -> Tool:
         unit: Unit = "celsius",
         when: Annotated[str, "Only if they named a time: their exact words"] = "",
     ) -> WithCard:
-        """Weather now or forecast, shown on a card. One call for each city."""
+        """Only when asked about the weather, now or forecast. One call for each city."""
         town, when = await places.find(service, city), when.strip()
         now = datetime.fromtimestamp(clock.now(), town.timezone)
         asked = datetime.fromtimestamp(ctx.at, town.timezone)
-        if when.casefold() in _NOW or f"{ctx.now:%Y-%m-%d %H:%M}" in when:  # small models copy the message's heading
+        when = _as_asked(when, ctx)
+        if when.casefold() in _NOW:
             when, periods = "", [(now, now + AHEAD)]
         else:
-            when = widen(when, [said.words for said in ctx.said or ()]) or when  # and clip "next"
             periods = periods_of(when, asked, ctx.now if ctx.speaker.zone else asked)
         periods = [
             (max(start, now), end)
@@ -46,3 +48,15 @@ def weather_tool(service: OpenMeteo, clock: Clock) -> Tool:
         return WithCard(report.result(), report.card(), restated={"city": city, "unit": unit, "when": when})
 
     return get_weather
+
+
+def _as_asked(when: str, ctx: Context) -> str:
+    """Small models clip "next", leave the time out, work it out wrongly, or copy the message's heading."""
+    messages = [said.words for said in ctx.said or ()]
+    if when.casefold() not in _NOW and (widened := widen(when, messages)):
+        return widened
+    request = messages[0] if messages else ""
+    typed = [found.text for found in find(request) if found.kind == "when"]
+    if len(typed) == 1 and not _SAYS_NOW.search(request):
+        return typed[0]
+    return "" if f"{ctx.now:%Y-%m-%d %H:%M}" in when else when

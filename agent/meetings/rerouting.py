@@ -1,0 +1,91 @@
+"""Small models confuse the meeting tools. Where the thread leaves no doubt, the call goes to the one that was meant."""
+
+import re
+from contextlib import suppress
+
+from agent.actions.action import Action, proposed_here
+from agent.calendars import builtin
+from agent.calendars.builtin import Booked
+from agent.chat.services import Services
+from agent.errors import ToolError
+from agent.meetings import attendees
+from agent.meetings.proposal import as_named, planned
+from agent.tools.contract import Arguments, Context, Plan, Reroute
+from agent.tools.declare import REPLACES
+from storage.database import Tx
+
+_SCHEDULE, _CHANGE = "schedule_meeting", "change_meeting"
+
+_WANTS_A_MEETING = re.compile(
+    r"\b(?:find(?! out)|get (?:me|us)|grab|book|schedule(?= (?:a|an|us|it|this|some|\d+)\b)|set up|arrange)\b"
+    r"|찾아|잡아|예약해",
+    re.IGNORECASE,
+)
+_ONLY_LOOKING = re.compile(r"\b(?:don['’]t|do not|without) (?:book|schedul)|지는? ?(?:마|말)", re.IGNORECASE)
+_MOVES = re.compile(
+    r"\b(?:move|push|postpone|reschedule|instead)\b|말고|옮[겨길]|바[꿔꿀]|변경|미[뤄룰]|당[겨길]", re.IGNORECASE
+)
+
+
+async def from_looking(ctx: Context, arguments: Arguments) -> Reroute | None:
+    """“Find 45 min for us” asks for a meeting."""
+    request = ctx.said[0].words if ctx.said else ""
+    if not _WANTS_A_MEETING.search(request) or _ONLY_LOOKING.search(request):
+        return None
+    return Reroute(_SCHEDULE, {"title": ctx.speaker.say_aloud("meeting.untitled"), **arguments})
+
+
+async def from_changing(services: Services, ctx: Context, arguments: Arguments) -> Reroute | None:
+    """A meeting whose card still waits is changed by proposing it again."""
+    waiting, booked = await services.db.run(_here, ctx)
+    if booked and not await services.db.run(proposed_here, ctx.speaker.place, ctx.person.id):
+        return Reroute(_CHANGE, arguments)  # less any `replaces`, which can only name the card that booked it
+    meeting = planned(waiting[0].plan.arguments) if len(waiting) == 1 else None
+    named, request = arguments.get("meeting", "").casefold(), ctx.said[0].words.casefold() if ctx.said else ""
+    if not meeting or (booked and named != waiting[0].id):
+        return None
+    if any(
+        word in request and word not in meeting.title.casefold() for word in re.findall(r"\w{4,}|[가-힣]{2,}", named)
+    ):
+        return None  # they named another one
+    changes = _given(arguments, "title", "when", "duration", "where", "agenda")
+    if arguments.get("add") or arguments.get("remove"):
+        leaving = await _people(services, ctx, arguments.get("remove", []))
+        if leaving is None:
+            return None
+        staying = [one for one in meeting.invitees if one.person not in leaving]
+        changes["attendees"] = [*as_named([one for one in staying if not one.optional]), *arguments.get("add", [])]
+        changes["optional"] = as_named([one for one in staying if one.optional])
+    return Reroute(_SCHEDULE, {"title": meeting.title, **changes, REPLACES: waiting[0].id})
+
+
+async def from_scheduling(services: Services, ctx: Context, arguments: Arguments) -> Reroute | None:
+    """Asked to move the thread's meeting, a model may book it a second time."""
+    if not (ctx.said and _MOVES.search(ctx.said[0].words)):
+        return None
+    waiting, booked = await services.db.run(_here, ctx)
+    same = [one for one in booked if one.meeting.title.casefold() == arguments["title"].casefold()]
+    if waiting or len(same) != 1:
+        return None
+    return Reroute(_CHANGE, {"meeting": same[0].id, **_given(arguments, "when", "duration", "where")})
+
+
+def _here(tx: Tx, ctx: Context) -> tuple[list[Action], list[Booked]]:
+    """The speaker's new meetings that wait in this conversation, and those that were booked in it."""
+    place = ctx.speaker.place
+    cards = (one for one in proposed_here(tx, place, ctx.person.id) if one.tool == _SCHEDULE and not one.undoing)
+    booked = [one for one in builtin.upcoming(tx, place, ctx.person.id) if one.place.key == place.key]
+    return [one for one in cards if isinstance(one.proposal.plan, Plan)], booked
+
+
+def _given(arguments: Arguments, *names: str) -> Arguments:
+    return {name: arguments[name] for name in names if arguments.get(name)}
+
+
+async def _people(services: Services, ctx: Context, names: list[str]) -> set[str] | None:
+    """None if a name is unknown or fits several."""
+    with suppress(ToolError):
+        found = await attendees.resolve(services, ctx, {"remove": names})
+        if isinstance(found, tuple):
+            return {one.person for one in found}
+    return None

@@ -1,0 +1,92 @@
+"""What code puts right when a model chooses the wrong tool, or the wrong words. `make eval` met each of these."""
+
+from tests.behaviour.meeting_steps import asks, books, changes, held
+from tests.behaviour.test_documents import shelve
+from tests.fakes.model import call
+
+HEADER = "Mon 2027-03-01 10:00 KST"
+
+
+def waiting(world, thread):
+    return [one.text for one in world.thread(thread) if "Confirm" in one.buttons]
+
+
+def hint(world):
+    return world.model.requests[-1].messages[-1][1].partition("\nNote: ")[2].partition(" ")[0]
+
+
+async def test_a_search_for_a_meeting_gives_a_card_unless_that_tool_is_off(slack):
+    text, given = "find 45 min on Thursday morning, whenever Minji is free", {"when": "whenever Minji is free"}
+    _, card = await asks(slack, text, "find_free_time", attendees=["Minji"], **given)
+    assert all(part in card.text for part in ("Thu, Mar 4", "45 min", "Minji Park"))
+    assert ("Confirm" in card.buttons, len(slack.model.requests)) == (True, 1)
+
+    await slack.command("dana", "/moim-admin tool schedule_meeting off")
+    _, answer = await asks(slack, text, "find_free_time", attendees=["Minji"], **given)
+    assert (answer.buttons, slack.error_codes()) == ({}, [None])
+
+
+async def test_a_change_to_a_waiting_card_replaces_it_unless_another_meeting_is_named(slack):
+    thread, _ = await asks(
+        slack, "book Minji and Jonas tomorrow 3pm", when="tomorrow 3pm", attendees=["Minji", "Jonas"]
+    )
+    text, wanted = "same day 4pm, with Sam Lee for Jonas", {"add": ["Sam Lee"], "remove": ["Jonas"]}
+    await asks(slack, text, "change_meeting", thread=thread, meeting="Alex", when="same day 4pm", **wanted)
+    await asks(slack, "move the dentist to 5pm", "change_meeting", thread=thread, meeting="dentist", when="5pm")
+    (card,) = waiting(slack, thread)
+    assert ("Mar 2, 2027, 4:00 PM" in card, "Minji Park, Sam Lee" in card, "Jonas" in card) == (True, True, False)
+
+    for text in ("push it back 15 minutes", "make it 45 min"):
+        await asks(slack, text, "change_meeting", thread=thread, when="5:30pm", duration="45 min")
+    assert ["4:15 PM – 5:00 PM" in card for card in waiting(slack, thread)] == [True]
+
+
+async def test_a_move_books_nothing_twice_and_goes_where_they_said(slack):
+    thread = await books(slack)
+    await changes(slack, thread, "can we do 4pm instead?", "schedule_meeting", when="4pm")
+    assert held(slack) == ["03-02 16:00"]
+    confirmed = slack.rows("select id from actions")[0]["id"]
+    await changes(slack, thread, "금요일 11시로 옮겨 줘", when="tomorrow 3pm", replaces=confirmed)
+    assert held(slack) == ["03-05 11:00"]
+
+
+async def test_a_call_in_words_runs_only_when_it_is_the_whole_reply(slack):
+    written = '{"name": "calculate", "arguments": {"expression": "6*7"}}'
+    slack.model.script(f"<tools>\n{written}\n</tools>", lambda request: request.results[0], f"Like this: {written}")
+    assert slack.last(await slack.say("alex", "6 times 7?")).text == "42"
+    assert slack.last(await slack.say("alex", "what does a call look like?")).text.startswith("Like this")
+
+
+async def test_a_forecast_is_for_the_day_that_they_named(terminal):
+    for text, when, day in (("rain in Busan on Friday?", HEADER, "Fri"), ("Busan now? I fly on Friday", "", "Mon")):
+        terminal.model.script(call("get_weather", city="Busan", when=when), "NO_REPLY")
+        assert f"{day}, Mar" in terminal.last(await terminal.say("alex", text)).text
+
+
+async def test_a_message_that_plainly_needs_a_tool_is_no_aside(slack):
+    thread, _ = await asks(slack, "book a review tomorrow 3pm", when="tomorrow 3pm")
+    slack.model.default = "OK."
+    hints = {
+        "running late, push it back 30 min": "change_meeting",
+        "1시간 말고 30분으로": "change_meeting",
+        f"nice. book a retro with {slack.mention('minji')} on Friday": "schedule_meeting",
+        "see you tomorrow at 3pm": "if",
+    }
+    for text, expected in hints.items():
+        await slack.say("alex", text, thread=thread, mention=False)
+        assert hint(slack) == expected
+
+
+async def test_a_question_that_the_documents_cover_is_pointed_there_and_searched_as_asked(terminal):
+    await shelve(terminal, "rules", "# 재택근무\n주 2회까지.\n# Parking\nFree on Friday.")
+    await shelve(terminal, "board", "# Layoffs\nIn May.", "admin")
+    await terminal.restart()
+    terminal.model.default = "OK."
+    hints = {"is there parking?": "search_docs", "is Minji free on Friday?": "", "any layoffs?": "", "parking, ugh": ""}
+    for text, expected in hints.items():
+        await terminal.say("dana", text)
+        assert hint(terminal) == expected
+
+    terminal.model.script(call("search_docs", query="home office"))
+    await terminal.say("alex", "재택근무 몇 번 돼요?")
+    assert "주 2회" in terminal.model.requests[-1].results[0]
