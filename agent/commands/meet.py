@@ -26,9 +26,7 @@ def may_meet(agent: Agent, speaker: Speaker) -> bool:
 async def _meet(run: Run) -> Card | Form:
     _require_leave(run)
     if isinstance(run.event, Invocation) and (quote := run.event.about):
-        place = run.speaker.place
-        starts_thread = not (place.thread or place.person) and run.speaker.settings["replies"] == "threads"
-        return _form(run, await read_quote(run.services, run.speaker, quote), quote.id if starts_thread else "")
+        return _form(run, await read_quote(run.services, run.speaker, quote), quote.id)
     if len(run["request"]) > INPUT_CHARACTERS:
         raise Refusal(run.say("value.too_long", length=len(run["request"]), limit=INPUT_CHARACTERS))
     line = await read_line(run.services, run.speaker.place, run["request"], run.speaker.settings)
@@ -57,7 +55,7 @@ def _is_switched_off(speaker: Speaker) -> bool:
 
 
 async def _propose(run: Run, line: Asked, under: str = "") -> Card | Rejection:
-    """`under` is the message whose thread the card is to start."""
+    """`under` is the message that it was asked from."""
     services, speaker = run.services, run.speaker
     require_pace(services, speaker)
     speaker = replace(speaker, place=await _place_for_card(run, under))
@@ -74,11 +72,12 @@ async def _propose(run: Run, line: Asked, under: str = "") -> Card | Rejection:
 
 async def _place_for_card(run: Run, under: str) -> Place:
     here, person = run.speaker.place, run.speaker.person.id
-    place = replace(here, thread=under or here.thread)
+    starts_thread = not (here.thread or here.person) and run.speaker.settings["replies"] == "threads"
+    place = replace(here, thread=under) if starts_thread else here
     try:
         await run.services.audience(here, [person])
     except PlatformRefusal:
-        if not place.thread:
+        if not (under or here.thread):
             raise Refusal(run.say("command.not_in_channel")) from None
         return place.aside(person)  # a message's menu is offered everywhere, even in a DM between two people
     return place.aside(person) if run.tools[_TOOL].is_confidential(run.speaker) else place

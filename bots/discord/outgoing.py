@@ -31,7 +31,7 @@ class Outgoing:
         self._destinations = Destinations(client, servers)
         self._typing: dict[str, asyncio.Task[None]] = {}
 
-    async def post(self, place: Place, content: Content, key: str) -> Sent:
+    async def post(self, place: Place, content: Content, key: str, is_preview: bool = False) -> Sent:
         self._stop_typing(place)
         destination = await self._destinations.opened(place)
         channel, starter = destination.channel, destination.starter
@@ -44,6 +44,8 @@ class Outgoing:
             message = await channel.send(**rendered, nonce=key)
         sent = Sent(str(channel.id), str(message.id))
         if not _shows(message, rendered):  # the nonce brought back an earlier attempt, such as a preview
+            if is_preview:
+                raise PlatformRefusal("another server has posted this answer already")
             await self._replace(sent, content)
         return sent
 

@@ -105,8 +105,11 @@ class Discord:
     async def remove(self, sent: Sent) -> None:
         await self._bot.http.delete_message(sent.channel, sent.id)
 
+    @translated()
     async def preview(self, place: Place, sent: Sent | None, text: str, key: str, reader: str) -> Sent:
-        return await (self.edit(place, sent, Answer(text), key) if sent else self.post(place, Answer(text), key))
+        if sent:
+            return await self.edit(place, sent, Answer(text), key)
+        return await self._bot.outgoing.post(place, Answer(text), key, is_preview=True)
 
     @translated()
     async def show_status(self, place: Place, text: str) -> None:

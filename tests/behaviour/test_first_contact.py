@@ -129,7 +129,9 @@ async def test_a_messages_menu_fills_the_form_and_the_card_lands_in_its_thread(c
     assert (chat.booked(), chat.channel(), chat.model.requests) == ([("launch review", "03-02 16:00")], [], [])
 
 
-async def test_from_a_dm_between_two_people_the_card_goes_to_moims(slack):
+@pytest.mark.parametrize("replies", ["threads", "inline"])
+async def test_from_a_dm_between_two_people_the_card_goes_to_moims(slack, replies):
+    await slack.command("dana", f"/moim-admin set replies {replies}")
     between = slack.fake.add_channel("DTWO", ["UALEX", "UMINJI"], kind="im", with_moim=False)
     message, _ = slack.fake.say("UMINJI", between, "내일 오후 3시에 디자인 리뷰 할까요?")
     form = await slack.act_on("alex", message, SCHEDULE)

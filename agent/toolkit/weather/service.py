@@ -9,6 +9,7 @@ import structlog
 from pydantic import BaseModel, ValidationError
 
 from agent.errors import ToolError
+from agent.retry import wait_asked_for
 
 Unit = Literal["celsius", "fahrenheit"]
 Answer = TypeVar("Answer", bound=BaseModel)
@@ -97,12 +98,12 @@ class OpenMeteo:
         """No error of aiohttp's is passed on, since they quote the address and so the key."""
         query |= {"apikey": self.key} if self.key else {}
         try:
-            async with aiohttp.request("GET", url, params=query) as response:
+            async with aiohttp.ClientSession(trust_env=True) as session, session.get(url, params=query) as response:
                 status, body = response.status, await response.read()
         except aiohttp.ClientError as error:
             raise ToolError(type(error).__name__, temporary=True) from None
         if status == 429 or status >= 500:
-            raise ToolError(f"status {status}", temporary=True)
+            raise ToolError(f"status {status}", temporary=True, retry_after=wait_asked_for(response.headers))
         try:
             return answer.model_validate_json(body if status == 200 else b"")
         except ValidationError:

@@ -157,6 +157,13 @@ async def test_a_lost_preview_is_completed_by_the_post_with_its_key(stage, place
     assert texts(stage.team.thread(place.thread)) == ["It is 179,463"]
 
 
+async def test_a_preview_that_comes_late_leaves_the_answer_whole(stage, place):
+    await stage.platform.post(place, Answer("It is 179,463"), "key")
+    with pytest.raises(PlatformRefusal):
+        await stage.platform.preview(place, None, "It is", "key", stage.team.id("alex"))
+    assert texts(stage.team.thread(place.thread)) == ["It is 179,463"]
+
+
 @pytest.mark.parametrize("content", [CARD, INVITE, Answer("Done\n")])
 async def test_an_old_post_is_found_by_its_content(stage, place, content):
     assert await stage.platform.find(place, content, "key") is None
