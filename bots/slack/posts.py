@@ -176,8 +176,9 @@ class Posts:
                 messages = [message async for page in pages for message in page["messages"]][::-1]
             else:
                 messages = (await self._api.conversations_history(limit=SEARCH_DEPTH, **arguments))["messages"]
-        except Refused:
-            return []
+        except Refused as refusal:
+            # A reply to a message that has been deleted lands in the channel.
+            return await self._own_messages(channel, "") if thread and refusal.code == "thread_not_found" else []
         return [message for message in messages if is_own(message, self._api)]
 
     def _lost_stream(self, own: list[Json], channel: str, content: Content) -> Sent | None:

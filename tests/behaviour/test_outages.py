@@ -376,3 +376,16 @@ def test_a_password_that_breaks_its_url_is_not_printed(password):
     with pytest.raises(CannotOpen, match="%40") as refusal:
         connect(f"postgresql://moim:{password}@127.0.0.1/moim")
     assert "s3cr3t" not in str(refusal.value)
+
+
+async def test_an_answer_to_a_deleted_message_comes_once_though_the_connection_drops(slack):
+    slack.model.script(held("Hello.", go_on := asyncio.Event()))
+    thread = await slack.team.say("alex", "hi")
+    await eventually(lambda: slack.model.requests)
+    await slack.team.delete(thread)
+    slack.fake.drop_after_next("chat.postMessage")
+    go_on.set()
+    await slack.settle()
+    await slack.later(5)
+    assert [shown.text for shown in slack.channel()] == ["Hello."]
+    assert slack.rows("select kind from work where queue <> 'jobs'") == []
