@@ -48,6 +48,9 @@ upgrade-fixture: .venv/.dev
 picture: .venv/.dev
 	$(BIN)/python -m tests.picture
 
+eval: .venv/.dev
+	$(BIN)/python -m tests.evals $(EVAL)
+
 bench: .venv/.dev
 	$(BIN)/python -m tests.benchmarks.phrases
 	$(BIN)/python -m tests.benchmarks.slots

@@ -37,8 +37,9 @@ _A_MEETING = re.compile(
 _A_QUESTION = re.compile(r"\bremind \S+ (?:again,? |of )?(?:what|how|why|who|where|which|when|if)\b", re.IGNORECASE)
 # Under a card, less is enough.
 _ANOTHER_TIME = re.compile(
-    _CLAUSE + r"(?:make (?:it|that)|change|shift|extend|shorten|bring|how about)\b|\binstead\b"
-    r"|말고|옮[겨길기]|바[꿔꿀꾸]|변경|미[뤄룰루]|당[겨길기]|늦[춰출추]|연장|로 ?(?:해|하[자죠]|할)",
+    _CLAUSE
+    + r"(?:make (?:it|that)|change|shift|extend|shorten|bring|(?:how|what) about|no,? )\b|\b(?:instead|rather|better)\b"
+    r"|말고|옮[겨길기]|바[꿔꿀꾸]|변경|미[뤄룰루]|당[겨길기]|늦[춰출추]|연장|로 ?(?:해|하[자죠]|할)|^아니|낫겠|나을|[시분반일][는은]? ?어[때떨]",
     re.IGNORECASE,
 )
 _OTHER_PEOPLE = re.compile(
@@ -86,6 +87,7 @@ def _verb(request: str) -> str:
 
 
 def _tool_of_last_card(earlier: Sequence[Entry]) -> str:
+    """Unless another tool has been called since: after a forecast, "how about Friday?" moves nothing."""
     cards = {one.call_id for one in earlier if isinstance(one, Result) and "awaiting_confirmation" in one.content[:40]}
     calls = (call for one in reversed(earlier) if isinstance(one, Reply) for call in one.calls)
-    return next((call.name for call in calls if call.id in cards), "")
+    return next((call.name * (call.id in cards) for call in calls), "")

@@ -77,7 +77,7 @@ class Consultant:
             try:
                 return await as_chosen(partial(self.asker.ask, progress=progress), self._request("required"))
             except ModelFailure as failure:
-                if failure.problem != "disobeyed":
+                if failure.problem not in ("disobeyed", "cut_off"):
                     raise
         return Reply(speaker.say_aloud("turn.nothing_done"))
 

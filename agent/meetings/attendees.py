@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import tzinfo
+from itertools import islice
 
 from agent.calendars.connected.trust import ADDRESS
 from agent.calendars.meeting import Invitee
@@ -27,6 +28,10 @@ _SAYS_US = re.compile(
     r"(?-i:\b[uU]s\b)|\bwe (?:all|both)\b|are we\b|우리(?! ?[가-힣]*[팀사])|저희(?! ?[가-힣]*[팀사])|다 ?같이",
     re.IGNORECASE,
 )
+_WITH = re.compile(
+    r"\bwith ((?:[A-Z][a-z]+\b(?!['’])(?:, | and | )?)*[A-Z][a-z]+\b(?!['’]))|\b([가-힣]{2,3} ?님)(?:이랑|하고|과)"
+)
+_MOST_LOOKED_UP = 10
 _KOREAN_ENDINGS = (
     re.compile("(?:이랑|하고|에게|한테|[와과랑을를도이])$"),
     re.compile("(?:님|씨)$"),
@@ -50,8 +55,9 @@ async def resolve(
         require_few_enough(ctx, len(names), argument)
         for at, name in enumerate(names):
             people = await _outright(services, ctx, name)
-            if people is None:
-                people = _pointed_at(ctx, await called(services, ctx.speaker.place, name))
+            made_up = _MENTION.fullmatch(name) if people == [] and ctx.said else None  # "<@SAMCHO>" for Sam Cho
+            if people is None or (made_up and not made_up[1]):
+                people = _pointed_at(ctx, await called(services, ctx.speaker.place, made_up[2] if made_up else name))
                 if len(people) > PICKER_CHOICES:
                     problem = ctx.speaker.say("meeting.common_name", name=shortened(name, 80))
                     raise ToolError(problem, code="unknown_person", argument=argument)
@@ -76,10 +82,12 @@ def invitee(person: Person) -> Invitee:
     return Invitee(person.id, person.name, person.zone)
 
 
-def in_request(ctx: Context, others: Sequence[str] = ()) -> list[str]:
+async def in_request(services: Services, ctx: Context, others: Sequence[str] = ()) -> list[str]:
     """Whom the request names beyond doubt, for when a model names nobody."""
     request = ctx.said[0].words if ctx.said and not others and not ctx.previous else ""
-    return [found[0] for found in _MENTION.finditer(request)] + ["us"] * bool(_SAYS_US.search(request))
+    typed = (name for found in _WITH.finditer(request) for name in re.split(", | and ", found[1] or found[2]))
+    known = [name for name in islice(typed, _MOST_LOOKED_UP) if await called(services, ctx.speaker.place, name)]
+    return [*(found[0] for found in _MENTION.finditer(request)), *known, *["us"] * bool(_SAYS_US.search(request))]
 
 
 def includes_me(ctx: Context, named: Sequence[str]) -> bool:

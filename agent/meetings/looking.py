@@ -65,7 +65,8 @@ async def own_meetings(services: Office, ctx: Context, when: str) -> tuple[list[
 async def free_times(services: Office, ctx: Context, named: Sequence[str], when: str, duration: str) -> dict[str, Any]:
     speaker, say = ctx.speaker, ctx.speaker.say
     require_zone(speaker)
-    others = await attendees.resolve(services, ctx, {"attendees": named or attendees.in_request(ctx)})
+    named = named or await attendees.in_request(services, ctx)
+    others = await attendees.resolve(services, ctx, {"attendees": named})
     if isinstance(others, Question):
         raise ToolError(f"{others.text} {', '.join(one.label for one in others.alternatives)}", code="ambiguous")
     everyone = (attendees.invitee(ctx.person), *others)

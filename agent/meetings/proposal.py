@@ -43,7 +43,8 @@ class Asked:
 async def propose(services: Office, ctx: Context, asked: Asked) -> Plan | Question:
     speaker, say = ctx.speaker, ctx.speaker.say_aloud
     title, previous = details.title_of(ctx, asked.title), planned(ctx.previous)
-    named = {"attendees": asked.attendees or attendees.in_request(ctx, asked.optional), "optional": asked.optional}
+    required = asked.attendees or await attendees.in_request(services, ctx, asked.optional)
+    named = {"attendees": required, "optional": asked.optional}
     invitees = await attendees.resolve(services, ctx, named, previous.invitees if previous else ())
     if not speaker.zone:
         await _check_words(services, ctx, asked)

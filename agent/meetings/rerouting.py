@@ -18,10 +18,10 @@ _SCHEDULE, _CHANGE = "schedule_meeting", "change_meeting"
 
 _WANTS_A_MEETING = re.compile(
     r"\b(?:find(?! out)|get (?:me|us)|grab|book|schedule(?= (?:a|an|us|it|this|some|\d+)\b)|set up|arrange)\b"
-    r"|찾아|잡아|예약해",
+    r"|\b(?:want|need|like) to meet\b|찾아|잡아|예약해|넣어|만들어",
     re.IGNORECASE,
 )
-_ONLY_LOOKING = re.compile(r"\b(?:don['’]t|do not|without) (?:book|schedul)|지는? ?(?:마|말)", re.IGNORECASE)
+_ONLY_LOOKING = re.compile(r"^\W*when\b|\b(?:don['’]t|do not|without) (?:book|schedul)|지는? ?(?:마|말)", re.IGNORECASE)
 _MOVES = re.compile(
     r"\b(?:move|push|postpone|reschedule|instead)\b|말고|옮[겨길]|바[꿔꿀]|변경|미[뤄룰]|당[겨길]", re.IGNORECASE
 )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from agent.errors import ModelFailure
 from agent.models.drafting import identified, is_json_object
@@ -65,9 +65,13 @@ def _allowed(reply: Reply, request: Request) -> Reply:
 def _with_written_calls(reply: Reply, request: Request) -> Reply:
     """A small model may forget the tags that its server looks for. Only a reply that is nothing but a call counts."""
     found = None if reply.calls or request.choice == "none" else _WRITTEN_CALL.fullmatch(reply.text)
-    if not (found and is_json_object(found[2]) and any(tool.name == found[1] for tool in request.tools)):
+    tool = next((tool for tool in request.tools if tool.name == found[1]), None) if found else None
+    if not (found and tool and is_json_object(found[2])):
         return reply
-    return Reply(calls=identified([Call("", found[1], found[2])], request.entries))
+    # Nothing held it to the schema, so it may have added another tool's parameters, blank.
+    known = tool.parameters.get("properties", ())
+    arguments = {name: value for name, value in from_json(found[2]).items() if value or name in known}
+    return Reply(calls=identified([Call("", tool.name, to_json(arguments).decode())], request.entries))
 
 
 def _parsed(reply: Reply, shape: type[Shape]) -> Shape:

@@ -30,7 +30,7 @@ async def test_a_change_to_a_waiting_card_replaces_it_unless_another_meeting_is_
     thread, _ = await asks(
         slack, "book Minji and Jonas tomorrow 3pm", when="tomorrow 3pm", attendees=["Minji", "Jonas"]
     )
-    text, wanted = "same day 4pm, with Sam Lee for Jonas", {"add": ["Sam Lee"], "remove": ["Jonas"]}
+    text, wanted = "same day 4pm, with Sam Lee for Jonas", {"add": ["<@SAMLEE>"], "remove": ["Jonas"]}
     await asks(slack, text, "change_meeting", thread=thread, meeting="Alex", when="same day 4pm", **wanted)
     await asks(slack, "move the dentist to 5pm", "change_meeting", thread=thread, meeting="dentist", when="5pm")
     (card,) = waiting(slack, thread)
@@ -50,8 +50,14 @@ async def test_a_move_books_nothing_twice_and_goes_where_they_said(slack):
     assert held(slack) == ["03-05 11:00"]
 
 
+async def test_people_whom_the_model_left_out_are_invited_if_the_request_is_to_meet_with_them(terminal):
+    for text in ("tomorrow 3pm with Minji Park and Acme about Jonas", "내일 4시에 민지님이랑"):
+        _, card = await asks(terminal, text)
+        assert ("Minji Park" in card.text, "Jonas" in card.text) == (True, False)
+
+
 async def test_a_call_in_words_runs_only_when_it_is_the_whole_reply(slack):
-    written = '{"name": "calculate", "arguments": {"expression": "6*7"}}'
+    written = '{"name": "calculate", "arguments": {"expression": "6*7", "capacity": 0}}'
     slack.model.script(f"<tools>\n{written}\n</tools>", lambda request: request.results[0], f"Like this: {written}")
     assert slack.last(await slack.say("alex", "6 times 7?")).text == "42"
     assert slack.last(await slack.say("alex", "what does a call look like?")).text.startswith("Like this")
@@ -70,6 +76,7 @@ async def test_a_message_that_plainly_needs_a_tool_is_no_aside(slack):
         "running late, push it back 30 min": "change_meeting",
         "1시간 말고 30분으로": "change_meeting",
         f"nice. book a retro with {slack.mention('minji')} on Friday": "schedule_meeting",
+        "내일 서울 날씨 어때?": "if",
         "see you tomorrow at 3pm": "if",
     }
     for text, expected in hints.items():
