@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: lint test-sqlite test-postgresql run setup doctor support-desk test test-installs faults upgrade-fixture picture bench
+.PHONY: lint test-sqlite test-postgresql run setup doctor support-desk test test-installs faults upgrade-fixture picture eval bench
 
 run: .venv/.run
 	@$(BIN)/moim

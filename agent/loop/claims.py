@@ -39,7 +39,8 @@ _A_QUESTION = re.compile(r"\bremind \S+ (?:again,? |of )?(?:what|how|why|who|whe
 _ANOTHER_TIME = re.compile(
     _CLAUSE
     + r"(?:make (?:it|that)|change|shift|extend|shorten|bring|(?:how|what) about|no,? )\b|\b(?:instead|rather|better)\b"
-    r"|말고|옮[겨길기]|바[꿔꿀꾸]|변경|미[뤄룰루]|당[겨길기]|늦[춰출추]|연장|로 ?(?:해|하[자죠]|할)|^아니|낫겠|나을|[시분반일][는은]? ?어[때떨]",
+    r"|말고|옮[겨길기]|바[꿔꿀꾸]|변경|미[뤄룰루]|당[겨길기]|늦[춰출추]|연장|로 ?(?:해|하[자죠]|할)"
+    r"|^아니|낫겠|나을|[시분반일][는은]? ?어[때떨]",
     re.IGNORECASE,
 )
 _OTHER_PEOPLE = re.compile(

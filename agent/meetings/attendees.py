@@ -29,7 +29,8 @@ _SAYS_US = re.compile(
     re.IGNORECASE,
 )
 _WITH = re.compile(
-    r"\bwith ((?:[A-Z][a-z]+\b(?!['’])(?:, | and | )?)*[A-Z][a-z]+\b(?!['’]))|\b([가-힣]{2,3} ?님)(?:이랑|하고|과)"
+    r"\bwith ((?:[A-Z][a-z]+\b(?!['’])(?:, | and | )?)*[A-Z][a-z]+\b(?!['’]))|\b([가-힣]{2,3} ?님)"
+    r"(?:이랑|하고|과|이? (?:비는|되는|가능한|편한))"
 )
 _MOST_LOOKED_UP = 10
 _KOREAN_ENDINGS = (

@@ -26,6 +26,7 @@ from agent.meetings.phrases import (
 )
 from agent.meetings.shifts import shifts_in
 from agent.policy.speaker import Speaker
+from agent.scheduling.finder import find
 from agent.scheduling.intervals import Interval
 from agent.scheduling.reader import Unreadable, Wish, parse_text
 from agent.tools.contract import Context
@@ -86,6 +87,8 @@ async def timing(
     written, source, suggestion = phrase, None, None
     if ctx.said is not None:
         widened, source = as_written(phrase, ctx.said) if phrase.strip() else (None, None)
+        if {found.kind for found in find(phrase)} == {"duration"} and not previous and time_in_request(ctx):
+            widened = None  # the length, in place of the time
         typed = (phrase and new_time_in_request(ctx, phrase)) if previous else (not widened and time_in_request(ctx))
         if typed:
             # People's words outrank a model's, which stay one press away.

@@ -51,9 +51,14 @@ async def test_a_move_books_nothing_twice_and_goes_where_they_said(slack):
 
 
 async def test_people_whom_the_model_left_out_are_invited_if_the_request_is_to_meet_with_them(terminal):
-    for text in ("tomorrow 3pm with Minji Park and Acme about Jonas", "내일 4시에 민지님이랑"):
+    for text in ("tomorrow 3pm with Minji Park and Acme about Jonas", "내일 민지님 비는 시간에"):
         _, card = await asks(terminal, text)
         assert ("Minji Park" in card.text, "Jonas" in card.text) == (True, False)
+
+
+async def test_a_length_given_as_the_time_does_not_lose_the_period(terminal):
+    _, card = await asks(terminal, "find 1 hour next Tuesday", when="1 hour", duration="1 hour")
+    assert "Tue, Mar 9" in card.text
 
 
 async def test_a_call_in_words_runs_only_when_it_is_the_whole_reply(slack):

@@ -1,17 +1,20 @@
 """The plain design: a bare loop in which the model works out ISO times and lengths itself.
 
 It is told the date, the zone and the team. Sums, weather and documents come from Moim's own tools. Where the plain
-design leaves a choice, it gets the kinder one: a new card replaces the one that waits, and any name will do for the
-thread's meeting.
+design leaves a choice, it gets the kinder one: a new card replaces the one that waits, any name will do for the
+thread's meeting, and a call that the model wrote into its text is run.
 """
 
+import json
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from agent.chat.events import Place
 from agent.errors import ModelFailure, Temporary, ToolError
 from agent.loop.calls import MOST_ROUNDS
 from agent.loop.discretion import parsed
+from agent.models.drafting import identified
 from agent.models.protocol import Request, ToolSpec
 from agent.models.transcript import Call, Reply, Result, Said
 from agent.policy.speaker import identify
@@ -152,6 +155,14 @@ def _coming(text):
     return _local(text)
 
 
+def _with_written_call(reply, entries):
+    if not reply.calls and (start := re.search(r'\{"name": "\w+", "arguments"', reply.text)):
+        with suppress(ValueError):
+            written, _ = json.JSONDecoder().raw_decode(reply.text, start.start())
+            return Reply(calls=identified([Call("", written["name"], as_text(written["arguments"]))], entries))
+    return reply
+
+
 async def ask_baseline(world, model, case):
     agent = world.moim.agent
     place = Place(WORKSPACE, world.channel_id("general"))
@@ -165,6 +176,7 @@ async def ask_baseline(world, model, case):
             reply = (await model.respond(Request(INSTRUCTIONS, thread.entries, TOOLS), lambda _: None)).reply
         except (ModelFailure, Temporary):
             reply = Reply()
+        reply = _with_written_call(reply, thread.entries)
         thread.entries.append(reply)
         for call in reply.calls:
             await thread.run(call)
