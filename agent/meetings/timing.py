@@ -25,6 +25,7 @@ from agent.meetings.phrases import (
     without_the_obvious,
 )
 from agent.meetings.shifts import shifts_in
+from agent.models.transcript import Said
 from agent.policy.speaker import Speaker
 from agent.scheduling.finder import find
 from agent.scheduling.intervals import Interval
@@ -83,17 +84,7 @@ async def timing(
 ) -> Timing:
     """What the new words leave open stays as it is in `previous`."""
     speaker, memo = ctx.speaker, MEMO.validate_python(ctx.memo or {})
-    phrase = without_the_obvious(phrase, has_a_day=previous is not None)
-    written, source, suggestion = phrase, None, None
-    if ctx.said is not None:
-        widened, source = as_written(phrase, ctx.said) if phrase.strip() else (None, None)
-        if {found.kind for found in find(phrase)} == {"duration"} and not previous and time_in_request(ctx):
-            widened = None  # the length, in place of the time
-        typed = (phrase and new_time_in_request(ctx, phrase)) if previous else (not widened and time_in_request(ctx))
-        if typed:
-            # People's words outrank a model's, which stay one press away.
-            widened, source, suggestion = typed, ctx.said[0], wish_or_none(phrase, ctx)
-        written = widened or ("" if previous and is_only_about_length(ctx) else phrase)
+    written, source, suggestion = _held_to_the_thread(ctx, phrase, is_a_change=previous is not None)
     author, spoken_at = await author_of(services, ctx, source)
     was = previous.local(previous.starts_at, speaker.zone) if previous else None
     wish = wish_of(written, author, spoken_at, was and was.date(), zone_of) if written.strip() else None
@@ -159,6 +150,22 @@ async def retiming(
     return await timing(
         services, ctx, phrase, "", replace(current, ends_at=current.ends_at + longer.total_seconds()), zone_of
     )
+
+
+def _held_to_the_thread(ctx: Context, phrase: str, is_a_change: bool) -> tuple[str, Said | None, Wish | None]:
+    """The words to read and their message. People's words outrank a model's, which stay one press away."""
+    phrase = without_the_obvious(phrase, has_a_day=is_a_change)
+    if ctx.said is None:
+        return phrase, None, None
+    widened, source = as_written(phrase, ctx.said) if phrase else (None, None)
+    if is_a_change:
+        typed = phrase and new_time_in_request(ctx, phrase)
+    else:
+        is_a_length = {found.kind for found in find(phrase)} == {"duration"}
+        typed = time_in_request(ctx) if is_a_length or not widened else ""
+    if typed:
+        return typed, ctx.said[0], wish_or_none(phrase, ctx)
+    return widened or ("" if is_a_change and is_only_about_length(ctx) else phrase), source, None
 
 
 def _placed(found: Timing, wish: Wish, author: Speaker, was: datetime | None) -> Timing:
