@@ -103,7 +103,7 @@ async def test_an_admin_sets_a_tool_up_and_later_asks_who_ran_it(chat):
 
     chat.model.script(call("open_ticket", title="Printer on fire"))
     await chat.say("minji", "open a ticket: printer on fire")
-    assert "other than" in (await chat.click("minji", chat.dms("minji")[-1], "Confirm")).text
+    assert "Confirm" not in chat.dms("minji")[-1].buttons
     await chat.click("dana", chat.dms("dana")[-1], "Confirm")
     assert rig.ran("open_ticket") == [("Printer on fire", 3)]
 
