@@ -87,5 +87,9 @@ def start_effect(tx: Tx, workspace: str, action_id: str, key: str) -> int:
     return starts
 
 
+def unstart_effect(tx: Tx, key: str) -> None:
+    tx.change("update effects set starts = starts - 1 where key = :key", key=key)
+
+
 def end_effect(tx: Tx, key: str, state: str) -> None:
     tx.change("update effects set state = :state, at = :now where key = :key", state=state, now=tx.now, key=key)

@@ -53,13 +53,12 @@ class Committer:
         structlog.contextvars.bind_contextvars(ref=action.ref)
         tool = self.tools.get(action.tool)  # once, since tools can come and go
         requester = await identify(self.services, thread, action.requester.person)
-        starts = await run(self._record_intent, claim, action, tool)
+        starts = await self._begin(claim, action, tool)
         if not starts or tool is None:
             return
         ctx = Context(replace(requester, say=action.say), self.services.clock.now(), action.effect_key)
         undo = tool.undo if action.undoing else None
         step = partial(undo, ctx, action.result) if undo else partial(tool.run, ctx, action.plan.arguments)
-        await claim.make_sure(self.services.db)
         effect = asyncio.ensure_future(self._perform(tool, action, step, in_doubt=starts > 1))
 
         if not await _ends_within(effect, min(SHOW_RUNNING_AFTER, tool.timeout)):
@@ -69,13 +68,28 @@ class Committer:
             await _ends_within(effect, None if tool.idempotent else max(tool.timeout - SHOW_RUNNING_AFTER, 0))
         in_time = effect.done()
         try:
-            await run(_finish, claim, action, effect.result() if in_time else Ending("unknown"))
+            ending = effect.result() if in_time else Ending("unknown")
+            await asyncio.shield(run(_finish, claim, action, ending))  # a stop must not lose what is known by now
         except work.LeaseLost:
             # Another server has taken over. It repeats an idempotent write, and of any other it cannot know.
             in_time = tool.idempotent
         if not in_time:
             self._overdue.add(watcher := asyncio.create_task(self._await_late(action, effect)))
             watcher.add_done_callback(self._overdue.discard)
+
+    async def _begin(self, claim: Claim[Job], action: Action, tool: Tool | None) -> int:
+        """Stopped between the intent and the effect, it takes the intent back, or nobody could tell that nothing ran."""
+        db = self.services.db
+        intent = asyncio.ensure_future(db.run(self._record_intent, claim, action, tool))
+        try:
+            if starts := await asyncio.shield(intent):
+                await claim.make_sure(db)
+        except BaseException:
+            with suppress(Exception):
+                if await intent:
+                    await db.run(_withdraw_intent, claim, action)
+            raise
+        return starts
 
     def _record_intent(self, tx: Tx, claim: Claim[Job], action: Action, tool: Tool | None) -> int:
         """How often the effect has been started, this time included; or 0, having settled that it must not be."""
@@ -161,6 +175,11 @@ def _running(tx: Tx, claim: Claim[Job]) -> tuple[Action, Place] | None:
         return action, thread_of(tx, action)
     work.finish(tx, claim.lease)  # a server that had lost it has reported how it ended
     return None
+
+
+def _withdraw_intent(tx: Tx, claim: Claim[Job], action: Action) -> None:
+    work.hold(tx, claim.lease)
+    actions.unstart_effect(tx, action.effect_key)
 
 
 def _show_running(tx: Tx, claim: Claim[Job], action: Action) -> None:

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from agent.chat.queues import Claim
 from agent.errors import ToolError
 from tests.behaviour import rig
 from tests.fakes.model import call, fail, held
@@ -191,6 +192,17 @@ async def test_a_crash_during_a_write_makes_it_unknown_and_a_person_decides(worl
     assert len(rig.effects) == 1
     assert shown in world.again(card, thread).text
     assert "Undo" not in world.again(card, thread).buttons  # there is no result to undo
+
+
+async def test_a_stop_just_before_the_effect_leaves_no_doubt(slack, monkeypatch):
+    thread, card = await propose(slack)
+    with monkeypatch.context() as stalled:
+        stalled.setattr(Claim, "make_sure", lambda *_: asyncio.Event().wait())
+        await slack.team.click("alex", card, "Confirm")
+        await eventually(lambda: slack.rows("select 1 from effects"))
+        await slack.stop()
+    await slack.restart()
+    assert ("Done" in slack.again(card, thread).text, len(rig.effects)) == (True, 1)
 
 
 async def test_a_late_result_is_still_recorded(slack):

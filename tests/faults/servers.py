@@ -52,13 +52,14 @@ class Replica:
                 self.pid = process.pid
                 try:
                     await self._watch(process, log)
+                    cut_short = process.exitcode < 0 or "with work in hand" in log.read()
                     self.crashes += self.ready.is_set() and process.exitcode > 0
                 finally:
                     self.ready.clear()
                     process.kill()
                     process.join()
             self.ends[process.exitcode] += 1
-            for note in self.on_kill if process.exitcode < 0 else ():
+            for note in self.on_kill if cut_short else ():
                 note()
             process.close()
 
