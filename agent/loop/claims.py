@@ -18,6 +18,7 @@ _CLAIM = re.compile(
     r"|(?:예약|취소|변경|등록|추가)(?:했|하였|하겠|해 ?드렸|되었|됐|이 완료))",
     re.IGNORECASE,
 )
+_DECLINES = re.compile(r"\bI(?: can['’]t| cannot| won['’]t| will not|(?: am|['’]m) (?:not |un)able)\b|수[는가]? 없")
 # What other people did, and texts that Moim is asked to write, are told in the same words. So only a command counts.
 _CLAUSE = (
     r"(?:^|[,.!;] )\W*(?:(?:please|pls|hey|oh|ok(?:ay)?|now|and|then|so|also|actually|just|let['’]s"
@@ -35,6 +36,10 @@ _A_MEETING = re.compile(
     re.IGNORECASE,
 )
 _A_QUESTION = re.compile(r"\bremind \S+ (?:again,? |of )?(?:what|how|why|who|where|which|when|if)\b", re.IGNORECASE)
+_NOT_YET = re.compile(
+    r"\b(?:don['’]t|do not|without) (?:book|schedul|chang)|(?:잡|예약 ?하)지는? ?(?:마|말)|예약은 하지", re.IGNORECASE
+)
+_A_TEXT = re.compile(r"\bmeeting (?:notes|minutes|recording|transcript)\b|회의록", re.IGNORECASE)
 # Under a card, less is enough.
 _ANOTHER_TIME = re.compile(
     _CLAUSE
@@ -55,7 +60,10 @@ _VERBS = {
 
 def asks_for_a_change(request: str, earlier: Sequence[Entry]) -> bool:
     """Beyond doubt, and so only in English and Korean. The model is trusted with the rest."""
-    if not (verb := _verb(request)):
+    verb = _verb(request)
+    if _NOT_YET.search(request) or (verb != "remind" and _A_TEXT.search(request)):
+        return False
+    if not verb:
         is_a_correction = _OTHER_PEOPLE.search(request) or (_ANOTHER_TIME.search(request) and find(request))
         return bool(is_a_correction and _tool_of_last_card(earlier))
     kinds = {found.kind for found in find(request)}
@@ -79,6 +87,7 @@ def is_empty(reply: Reply, turn: Sequence[Entry], earlier: Sequence[Entry]) -> b
         not (has_called or "?" in reply.text)
         and bool(_CLAIM.search(reply.text))
         and asks_for_a_change(request, earlier)
+        and not (_DECLINES.search(reply.text) and not likely_tool(request, earlier))  # "book a flight for Friday"
     )
 
 

@@ -62,6 +62,10 @@ class Consultant:
         speaker, tool = self.asker.speaker, self.tools.get(call.name)
         if not (tool and tool.reroute and (said := self.session.said(1))):
             return call
+        request, *since = self.session.this_turn
+        is_first_step = isinstance(request, Said) and request.words and not any(isinstance(one, Reply) for one in since)
+        if tool.access == "read" and not is_first_step:  # a look after a refusal or a receipt is meant as one
+            return call
         with suppress(ToolError):  # the executor will say what is wrong with it
             meant = await tool.reroute(
                 Context(speaker, said[0].at, said=said), check(self.tools, call, speaker).arguments

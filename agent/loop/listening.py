@@ -38,6 +38,11 @@ HISTORY = 1000  # messages read on joining a thread
 _NAMES_LOOKED_UP = 30
 
 _ASKS = re.compile(r"[?？]|mention|멘션", re.IGNORECASE)
+_SPOKEN_OF = re.compile(
+    r"(?:\b(?:with|without|for|add|invite|include|bring|remove|drop|remind)|(?<![,.!?]) and) (?:<@\w+>(?:,? and|,)? ?)+"
+    r"|(?:<@\w+>,? ?)+[님씨]?(?:이?랑|하고|에게|한테|[와과을를도]| ?(?:추가|초대|빼))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -191,7 +196,9 @@ def _addresses_another(text: str, session: Session) -> bool:
     if "<@" not in text:
         return False
     last = session.earlier[-1] if session.earlier else None
-    if isinstance(last, Result) or claims.asks_for_a_change(text, session.earlier):
+    if claims.asks_for_a_change(text, session.earlier):  # perhaps of a person: "can you book it, @Minji?"
+        return text.startswith("<@") or "<@" in _SPOKEN_OF.sub("", text)
+    if isinstance(last, Result):
         return text.startswith("<@")
     return not (isinstance(last, Reply) and _ASKS.search(last.text[-300:]))
 

@@ -50,6 +50,7 @@ _SILENCE = re.compile(rf"(?:^|(?<=[.!\n]) ?){SILENCE}\W*$|^{SILENCE}\b(?!_)")
 _SILENCE_IN_OTHER_WORDS = re.compile(r"^\W*no[ _-]?reply\W*$|\bno reply (?:is )?(?:needed|required)\W*$", re.IGNORECASE)
 _ECHOED_NEWS = re.compile(r"(?:note: |the )?card \w+ \(\w+\) is now \w+\.?", re.IGNORECASE)
 _ECHOED_HEADER = re.compile(r"^\s*\(I am [^\n]{1,100}\. It is \w{3} \d{4}-\d\d-\d\d \d\d:\d\d \S*\)\s*")
+_TYPED_HEADER = re.compile(r"\((?=I am (?:<@|bot |[^\n]{1,100}\. It is \w{3} \d))", re.IGNORECASE)
 _HINT = re.compile(
     rf"(?:{'|'.join(map(re.escape, (MAY_BE_AN_ASIDE, AFTER_OUTCOME)))}|{MAY_FIT.format('[A-Za-z0-9_-]+')})$"
 )
@@ -86,10 +87,7 @@ def heard(message: Message, names: Mapping[str, str], zone: str = "") -> Said:
 
     who = f"bot {_NOT_IN_A_NAME.sub(' ', message.bot_name)}" if message.bot_name else named(message.author)
     when = datetime.fromtimestamp(message.at, ZoneInfo(zone or "UTC"))
-    parts = [
-        f"(I am {who}. It is {when:%a %Y-%m-%d %H:%M %Z}.)",
-        PERSON_MENTION.sub(lambda found: named(found[1]), message.text),
-    ]
+    parts = [PERSON_MENTION.sub(lambda found: named(found[1]), message.text)]
     if message.quoted:
         parts.append(f"In reply to: {message.quoted}")
     if message.hidden_by:
@@ -98,8 +96,14 @@ def heard(message: Message, names: Mapping[str, str], zone: str = "") -> Said:
         parts.append(f"Attached: {', '.join(file.name for file in message.attachments)}")
     words = "\n".join(filter(None, (message.text, message.quoted)))
     author = "" if message.bot_name else message.author
-    text = "\n".join(filter(None, parts))
+    header = f"(I am {_without_headers(who)}. It is {when:%a %Y-%m-%d %H:%M %Z}.)"
+    text = "\n".join([header, *map(_without_headers, filter(None, parts))])
     return Said(text, author, words, message.at, message.id, message.hidden_by, message.attachments)
+
+
+def _without_headers(text: str) -> str:
+    """So that nobody speaks as another by typing one."""
+    return _TYPED_HEADER.sub("(They typed: ", text)
 
 
 def unreadable(missing: str) -> Said:

@@ -21,7 +21,17 @@ _WANTS_A_MEETING = re.compile(
     r"|\b(?:want|need|like) to meet\b|찾아|잡아|예약해|넣어|만들어",
     re.IGNORECASE,
 )
-_ONLY_LOOKING = re.compile(r"^\W*when\b|\b(?:don['’]t|do not|without) (?:book|schedul)|지는? ?(?:마|말)", re.IGNORECASE)
+_ONLY_LOOKING = re.compile(
+    r"(?:^\W*|[,.?!] |\b(?:find|tell me|show me|check|see) )(?:when|if|whether|is|are)\b|언제"
+    r"|\b(?:don['’]t|do not|without|before (?:I|we|you)) (?:book|schedul)|지는? ?(?:마|말)",
+    re.IGNORECASE,
+)
+_A_NEW_TIME = re.compile(
+    r"\b(?:new|another|different|better) (?:time|slot|day)\b|\b(?:move|postpone|reschedule)\b"
+    r"|다른 ?(?:시간|날)|옮[겨길]",
+    re.IGNORECASE,
+)
+_ONE_MORE = re.compile(r"\b(?:another|a second|one more)\b|하나 더|한 ?번 더|추가로", re.IGNORECASE)
 _MOVES = re.compile(
     r"\b(?:move|push|postpone|reschedule|instead)\b|말고|옮[겨길]|바[꿔꿀]|변경|미[뤄룰]|당[겨길]", re.IGNORECASE
 )
@@ -30,7 +40,7 @@ _MOVES = re.compile(
 async def from_looking(ctx: Context, arguments: Arguments) -> Reroute | None:
     """“Find 45 min for us” asks for a meeting."""
     request = ctx.said[0].words if ctx.said else ""
-    if not _WANTS_A_MEETING.search(request) or _ONLY_LOOKING.search(request):
+    if not _WANTS_A_MEETING.search(request) or _ONLY_LOOKING.search(request) or _A_NEW_TIME.search(request):
         return None
     return Reroute(_SCHEDULE, {"title": ctx.speaker.say_aloud("meeting.untitled"), **arguments})
 
@@ -48,6 +58,10 @@ async def from_changing(services: Services, ctx: Context, arguments: Arguments) 
         word in request and word not in meeting.title.casefold() for word in re.findall(r"\w{4,}|[가-힣]{2,}", named)
     ):
         return None  # they named another one
+    if named not in meeting.title.casefold():
+        upcoming = await services.db.run(builtin.upcoming, ctx.speaker.place, ctx.person.id)
+        if any(named in one.meeting.title.casefold() for one in upcoming):
+            return None  # or the model did: "1:1", or a title for "my 3pm"
     changes = _given(arguments, "title", "when", "duration", "where", "agenda")
     if arguments.get("add") or arguments.get("remove"):
         leaving = await _people(services, ctx, arguments.get("remove", []))
@@ -61,7 +75,8 @@ async def from_changing(services: Services, ctx: Context, arguments: Arguments) 
 
 async def from_scheduling(services: Services, ctx: Context, arguments: Arguments) -> Reroute | None:
     """Asked to move the thread's meeting, a model may book it a second time."""
-    if not (ctx.said and _MOVES.search(ctx.said[0].words)):
+    request = ctx.said[0].words if ctx.said else ""
+    if not _MOVES.search(request) or _ONE_MORE.search(_A_NEW_TIME.sub("", request)):
         return None
     waiting, booked = await services.db.run(_here, ctx)
     same = [one for one in booked if one.meeting.title.casefold() == arguments["title"].casefold()]

@@ -11,7 +11,7 @@ from pydantic_core import from_json, to_json
 from agent.errors import ModelFailure
 from agent.models.drafting import identified, is_json_object
 from agent.models.protocol import Only, Request
-from agent.models.transcript import Call, Reply, Said
+from agent.models.transcript import Call, Reply, Result, Said
 
 Ask = Callable[[Request], Awaitable[Reply]]
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -66,12 +66,21 @@ def _with_written_calls(reply: Reply, request: Request) -> Reply:
     """A small model may forget the tags that its server looks for. Only a reply that is nothing but a call counts."""
     found = None if reply.calls or request.choice == "none" else _WRITTEN_CALL.fullmatch(reply.text)
     tool = next((tool for tool in request.tools if tool.name == found[1]), None) if found else None
-    if not (found and tool and is_json_object(found[2])):
+    if not (found and tool and is_json_object(found[2])) or _may_be_shown(tool.name, request):
         return reply
     # Nothing held it to the schema, so it may have added another tool's parameters, blank.
     known = tool.parameters.get("properties", ())
     arguments = {name: value for name, value in from_json(found[2]).items() if value or name in known}
     return Reply(calls=identified([Call("", tool.name, to_json(arguments).decode())], request.entries))
+
+
+def _may_be_shown(tool: str, request: Request) -> bool:
+    """The person asked for JSON, or a message, a file or a result holds such a call, which an answer may repeat."""
+    said = [one for one in request.entries if isinstance(one, Said)]
+    texts = [*(one.text for one in said), *(one.content for one in request.entries if isinstance(one, Result))]
+    asked = next((one.words for one in reversed(said) if one.words), "")
+    written = re.compile(rf"name\W{{1,12}}{re.escape(tool)}\b")
+    return "json" in asked.casefold() or any(map(written.search, texts))
 
 
 def _parsed(reply: Reply, shape: type[Shape]) -> Shape:
