@@ -78,7 +78,7 @@ class Committer:
             watcher.add_done_callback(self._overdue.discard)
 
     async def _begin(self, claim: Claim[Job], action: Action, tool: Tool | None) -> int:
-        """Stopped between the intent and the effect, it takes the intent back, or nobody could tell that nothing ran."""
+        """Stopped between the intent and the effect, it takes the intent back, so that nothing is left in doubt."""
         db = self.services.db
         intent = asyncio.ensure_future(db.run(self._record_intent, claim, action, tool))
         try:

@@ -21,7 +21,7 @@ from agent.models.transcript import Call, Picture, Reply, Result, Said
 UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
-class _Client(openai.AsyncOpenAI):
+class _Client(openai.AsyncOpenAI):  # type: ignore[misc]
     """Sends none of the headers that the SDK takes from OPENAI_* variables: those are meant for OpenAI alone."""
 
     @property

@@ -237,7 +237,10 @@ def _choose(question: str, choices: Mapping[str, str], usual: str) -> str:
 
 
 def _ask(question: str, usual: str, read: Callable[[str], str]) -> str:
-    answer: str = click.prompt(question, usual or None, value_proc=lambda typed: read(typed.strip()))
+    shown = "@" not in usual  # an address may hold a password
+    answer: str = click.prompt(
+        question, usual or None, value_proc=lambda typed: read(typed.strip()), show_default=shown
+    )
     return answer
 
 

@@ -34,15 +34,13 @@ async def short(slack):
     return slack
 
 
-async def test_a_thread_of_500_messages_remembers_its_start(world):
-    await world.command("dana", "/moim-admin set rate off")
-    world.model.default, world.model.piece_size = faithful, 500
-    thread = await world.say("alex", "Decided: we launch in Busan.")
-    aside = {} if world.name == "terminal" else {"mention": False}
+async def test_a_thread_of_500_messages_remembers_its_start(chat):
+    chat.model.default, chat.model.piece_size = faithful, 500
+    thread = await chat.say("alex", "Decided: we launch in Busan.")
     for number in range(500):
-        await world.team.say(("minji", "jonas")[number % 2], f"{number}. {FILLER}", thread=thread, **aside)
-    await world.say("alex", "where do we launch?", thread=thread)
-    request = world.model.requests[-1]
+        await chat.team.say(("minji", "jonas")[number % 2], f"{number}. {FILLER}", thread=thread, mention=False)
+    await chat.say("alex", "where do we launch?", thread=thread)
+    request = chat.model.requests[-1]
     assert ("we launch in Busan" in request.text, "499. Some" in request.text) == (True, True)
     assert request.text.count(FILLER.strip()) <= 120
 

@@ -11,7 +11,7 @@ import pytest
 from agent.actions.committing import Committer
 from agent.loop import listening, signs
 from agent.loop.erasing import forget
-from agent.runtime import desk
+from agent.runtime import desk, workers
 from bots.cli import catching_up
 from bots.cli.settings import Settings
 from bots.cli.wiring import platforms_for, running
@@ -366,7 +366,7 @@ async def test_a_post_that_always_crashes_and_unreadable_work_are_set_aside(slac
     await slack.moim.agent.services.db.run(work.add, "slack:T", "inbox", "lane", "message", "{}")
     thread = await slack.say("alex", "")
     await slack.say("alex", "hi", thread=thread)
-    for _ in range(4):
+    for _ in range(workers.UNREADABLE_ATTEMPTS):
         await slack.later(60)
     assert (slack.last(thread).text, slack.rows("select kind from work where queue <> 'jobs'")) == ("Hello.", [])
 

@@ -25,6 +25,11 @@ async def test_two_cities_are_looked_up_at_once_and_each_gets_a_card(world):
     assert ("부산, 대한민국" in busan.text, list(busan.buttons), answer.text) == (True, ["새로고침"], "둘 다 흐려요.")
 
 
+async def test_a_time_that_was_given_for_one_city_is_not_put_on_another(slack):
+    text = "weather in Seoul? And Busan tomorrow"
+    assert ["Now" in (await asks(slack, text, city=city))[1] for city in ("Seoul", "Busan")] == [True, False]
+
+
 async def test_refresh_updates_the_card_in_place_with_no_model_and_outlives_a_restart(world):
     thread, _ = await asks(world, city="Seoul")
     await world.restart()

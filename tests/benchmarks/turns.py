@@ -31,9 +31,10 @@ ROWS = {
     "turns_per_cpu_s": "Turns a CPU-second, 100 threads at once",
     "rss_mib_concurrent": "Peak MiB, 100 threads at once",
     "request_bytes_h0": "Bytes in a request, new thread",
+    "bytes_first": "Bytes in the first of them",
     "bytes_default": "Bytes in the first request, with Moim's default tools",
     "prefix_mean": "Per cent of a later request that the one before held too, mean",
-    "prefix_least": "The same, least but for a summary",
+    "prefix_least": "The same, least",
     "calls_to_card": "Model calls before the meeting card",
     "calls_to_receipt": "Model calls between the click and the receipt",
     "ms_to_model": "Mention to model request, p95 ms",
@@ -51,6 +52,7 @@ async def history():
         await on.timed(5)
         on.model.requests.clear()
         figures = {"ms_h0": await on.timed(30), "request_bytes_h0": fmean(len(one.raw) for one in on.model.requests)}
+        figures["bytes_first"] = len(on.model.requests[0].raw)
         for name, delay, turns in (("ms_h0_paced", 0.003, 10), ("ms_streamed", 0.03, 4)):
             on.model.piece_delay = delay
             figures[name] = await on.timed(turns)

@@ -5,7 +5,6 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
-from agent.calendars.caldav import CalDav
 from agent.calendars.connected.office import Office
 from agent.calendars.protocol import Calendar, Entry, Problem
 from agent.clock import DAY
@@ -71,6 +70,8 @@ def secret_of(office: Office, link: Link) -> Secret:
 def account_of(office: Office, link: Link) -> Calendar:
     key = link.id, link.secret  # another server may have taken a new password
     if key not in office.open_accounts:
+        from agent.calendars.caldav import CalDav  # and with it icalendar, which is slow to load
+
         secret = secret_of(office, link)
         office.open_accounts[key] = CalDav(secret.url, secret.user, secret.password, office.reach)
     return office.open_accounts[key]

@@ -30,7 +30,7 @@ def weather_tool(service: OpenMeteo, clock: Clock) -> Tool:
         town, when = await places.find(service, city), when.strip()
         now = datetime.fromtimestamp(clock.now(), town.timezone)
         asked = datetime.fromtimestamp(ctx.at, town.timezone)
-        when = _as_asked(when, ctx)
+        when = _as_asked(when, city, ctx)
         if when.casefold() in _NOW:
             when, periods = "", [(now, now + AHEAD)]
         else:
@@ -50,13 +50,19 @@ def weather_tool(service: OpenMeteo, clock: Clock) -> Tool:
     return get_weather
 
 
-def _as_asked(when: str, ctx: Context) -> str:
+def _as_asked(when: str, city: str, ctx: Context) -> str:
     """Small models clip "next", leave the time out, work it out wrongly, or copy the message's heading."""
     messages = [said.words for said in ctx.said or ()]
     if when.casefold() not in _NOW and (widened := widen(when, messages)):
         return widened
     request = messages[0] if messages else ""
     typed = [found.text for found in find(request) if found.kind == "when"]
-    if len(typed) == 1 and not _SAYS_NOW.search(request):
+    if len(typed) == 1 and not _SAYS_NOW.search(request) and (when or not _is_asked_apart(city, typed[0], request)):
         return typed[0]
     return "" if f"{ctx.now:%Y-%m-%d %H:%M}" in when else when
+
+
+def _is_asked_apart(city: str, phrase: str, request: str) -> bool:
+    """As Seoul is in "Seoul? And Busan tomorrow"."""
+    about_it = [one for one in re.split(r"[?.!;] ", request) if city.casefold() in one.casefold()]
+    return bool(about_it) and not any(phrase in one for one in about_it)
