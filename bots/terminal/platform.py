@@ -1,6 +1,7 @@
 """A channel with one thread at a time, and everyone's DMs, all printed to one screen."""
 
 import asyncio
+import itertools
 import secrets
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -100,8 +101,8 @@ class Terminal:
         path = self._files / file.name
         try:
             self._files.mkdir(exist_ok=True)
-            copies = (path.with_stem(f"{path.stem}-{number}") for number in range(2, 10_000))
-            free = next(one for one in (path, *copies) if not one.exists())
+            copies = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+            free = next(one for one in itertools.chain([path], copies) if not one.exists())
             free.write_bytes(file.body.encode())
         except OSError as error:
             raise PlatformRefusal(str(error)) from error

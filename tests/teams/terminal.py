@@ -3,6 +3,7 @@
 import io
 from collections import deque
 from dataclasses import replace
+from functools import lru_cache
 
 from rich.console import Console
 
@@ -22,7 +23,7 @@ class WatchedTerminal(Terminal):
     """Remembers what a person scrolling back would know: the order of messages, and which were private or streamed."""
 
     def __init__(self, clock, files):
-        super().__init__(clock, files, Console(file=io.StringIO(), width=10_000))
+        super().__init__(clock, files, Console(file=io.StringIO(), width=200))
         self.order, self.private, self.streamed = {}, [], set()
         self.team = {
             one.handle: Person(
@@ -46,6 +47,13 @@ class WatchedTerminal(Terminal):
     async def preview(self, place, sent, text, key, reader):
         self.streamed.add(key)
         return await super().preview(place, sent, text, key, reader)
+
+
+@lru_cache(maxsize=200)
+def _drawn(card):
+    console = Console(file=io.StringIO(), width=10_000)
+    console.print(render.panel(card))
+    return console.file.getvalue()
 
 
 class TerminalTeam:
@@ -147,9 +155,7 @@ class TerminalTeam:
         content, shown = on_screen.content, Shown(message_id, "", streamed=message_id in self.platform.streamed)
         match content:
             case Card():
-                console = Console(file=io.StringIO(), width=10_000)
-                console.print(render.panel(content))
-                shown.text = console.file.getvalue()
+                shown.text = _drawn(content)
                 shown.pinged = {span.person for span in content.notice if isinstance(span, Mention)}
                 for number, (label, _, value) in enumerate(render.controls(content), 1):
                     (shown.choices if value else shown.buttons)[value or label] = (str(number), on_screen)
