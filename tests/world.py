@@ -88,6 +88,7 @@ class World:
         async with asyncio.timeout(20):
             if self.team.name == "discord":
                 await self.team.quiet()
+                await self.moim.agent.services.platforms["discord"].settle()  # it acknowledges no message
             await self.moim.agent.services.db.run(lambda tx: None)  # behind any message that is being stored
             await self.moim.workers.idle()
 
