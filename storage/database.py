@@ -47,8 +47,8 @@ class Tx:
         return rows[0] if rows else None
 
     def value(self, sql: str, /, **parameters: Any) -> Any:
-        rows = self._connection.execute(sql, parameters).fetchall()
-        return rows[0][0] if rows else None
+        row = self.row(sql, **parameters)
+        return row[0] if row else None
 
     def change(self, sql: str, /, **parameters: Any) -> int:
         """Returns how many rows changed."""

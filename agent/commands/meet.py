@@ -20,7 +20,7 @@ _TOOL = "schedule_meeting"
 
 
 def may_meet(agent: Agent, speaker: Speaker) -> bool:
-    return agent.tools[_TOOL].allows(speaker) and not _is_switched_off(speaker)
+    return agent.tools[_TOOL].allows(speaker) and not speaker.is_switched_off
 
 
 async def _meet(run: Run) -> Card | Form:
@@ -46,12 +46,8 @@ async def _submit(run: Run) -> Card | Rejection:
 
 def _require_leave(run: Run) -> None:
     require_rights(run.tools[_TOOL], run.speaker)
-    if _is_switched_off(run.speaker):
+    if run.speaker.is_switched_off:
         raise Refusal(run.say("turn.not_here"))
-
-
-def _is_switched_off(speaker: Speaker) -> bool:
-    return speaker.settings["answer"] == "off" and not speaker.place.person
 
 
 async def _propose(run: Run, line: Asked, under: str = "") -> Card | Rejection:

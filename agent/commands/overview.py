@@ -79,4 +79,4 @@ def _questions(tx: Tx, speaker: Speaker) -> list[Card]:
     person, reader = speaker.person.id, Reader(speaker.place, speaker.say, speaker.zone, is_copy=True)
     polls = [poll.card(one, reader) for one in poll.put_to(tx, speaker.place.workspace, person)]
     unanswered = builtin.unanswered(tx, speaker.place.workspace, person)
-    return polls + [invitations.card_now(tx, booked)(reader) for booked in unanswered]
+    return polls + [invitations.card_now(tx, one, builtin.answers(tx, one.id))(reader) for one in unanswered]

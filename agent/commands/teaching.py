@@ -75,7 +75,7 @@ async def _help(run: Run) -> Card:
 
 
 def _limits(run: Run) -> Iterator[Line]:
-    if run.speaker.settings["answer"] == "off" and not run.speaker.place.person:
+    if run.speaker.is_switched_off:
         yield (run.say("turn.not_here"),)
     elif not run.agent.models:
         yield (run.say("help.no_model"),)
@@ -84,7 +84,7 @@ def _limits(run: Run) -> Iterator[Line]:
 def _usable(agent: Agent, speaker: Speaker) -> list[str]:
     """The tools that a message from this person could reach here."""
     settings = speaker.settings
-    if not agent.models or (settings["answer"] == "off" and not speaker.place.person):
+    if not agent.models or speaker.is_switched_off:
         return []
     return [name for name, tool in agent.tools.items() if tool.allows(speaker) and settings["source"] in ("off", name)]
 

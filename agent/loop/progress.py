@@ -11,7 +11,7 @@ from agent.chat.platform import Operation, Sent
 from agent.chat.services import Services
 from agent.chat.text import settled, width
 from agent.errors import PlatformRefusal, Temporary
-from agent.loop.signs import Removal, take_down
+from agent.loop.signs import take_down_surplus
 from agent.policy.speaker import Speaker
 from storage.database import Tx
 
@@ -93,10 +93,10 @@ class Progress:
 
     def _record(self, tx: Tx, sent: Sent) -> None:
         """If this server froze as it was posting, another may have sent the whole answer by now."""
-        is_surplus = outbox.sent_as(tx, self.key) not in (None, sent)
-        outbox.record_sent(tx, self._place, key := self.key + ":surplus" * is_surplus, sent)
-        if is_surplus:
-            take_down(tx, Removal(self._place, key))
+        if outbox.sent_as(tx, self.key) in (None, sent):
+            outbox.record_sent(tx, self._place, self.key, sent)
+        else:
+            take_down_surplus(tx, self._place, f"{self.key}:surplus", sent)
 
     async def _show_status(self) -> None:
         now = asyncio.get_running_loop().time()

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from agent.chat.cards import Button, Card
 from agent.chat.events import Place
-from agent.chat.outbox import Post, send, sent_as
+from agent.chat.outbox import Post, record_sent, send, sent_as
+from agent.chat.platform import Sent
 from agent.chat.queues import Claim, Topic
 from agent.chat.services import Services
 from agent.errors import PlatformRefusal
@@ -71,6 +72,12 @@ def sign_of(session: Session) -> Removal:
 
 def take_down(tx: Tx, sign: Removal) -> None:
     REMOVALS.put(tx, sign.place.workspace, sign.place.key, sign)  # in the lane of its post, and so after it
+
+
+def take_down_surplus(tx: Tx, place: Place, key: str, surplus: Sent) -> None:
+    """Of two messages that rival servers posted. A removal finds its message by key, so it gets one of its own."""
+    record_sent(tx, place, key, surplus)
+    take_down(tx, Removal(place, key))
 
 
 async def on_removal(services: Services, claim: Claim[Removal]) -> None:

@@ -85,7 +85,7 @@ def invitee(person: Person) -> Invitee:
 
 async def in_request(services: Services, ctx: Context, others: Sequence[str] = ()) -> list[str]:
     """Whom the request names beyond doubt, for when a model names nobody."""
-    request = ctx.said[0].words if ctx.said and not others and not ctx.previous else ""
+    request = "" if others or ctx.previous else ctx.request
     typed = (name for found in _WITH.finditer(request) for name in re.split(", | and ", found[1] or found[2]))
     known = [name for name in islice(typed, _MOST_LOOKED_UP) if await called(services, ctx.speaker.place, name)]
     return [*(found[0] for found in _MENTION.finditer(request)), *known, *["us"] * bool(_SAYS_US.search(request))]
@@ -162,7 +162,7 @@ async def _outright(services: Services, ctx: Context, name: str) -> list[Person]
 
 def _pointed_at(ctx: Context, namesakes: list[Person]) -> list[Person]:
     """A model may pass "Sam" for a Sam whom the request mentioned."""
-    request = ctx.said[0].words if ctx.said else ""
+    request = ctx.request
     return [one for one in namesakes if f"<@{one.id}>" in request] or namesakes
 
 

@@ -38,7 +38,7 @@ def announce(tx: Tx, booked: Booked, by: Mention, only: float | None) -> None:
         refresh(tx, booked, ())  # being listed changes nothing for those who come
         return
     key, file = f"{booked.id}:{booked.sequence}", calendar_file(booked, tx.now)
-    card = card_now(tx, booked)
+    card = card_now(tx, booked, answers)
     others = [one for one in answers if one.person != by.person]
     for reader in readers(tx, booked.place, booked.language, others, booked.apart):
         is_shown = sent_as(tx, reader.key(booked.id))
@@ -58,15 +58,16 @@ def has_card(meeting: Meeting) -> bool:
 
 def refresh(tx: Tx, booked: Booked, people: Collection[str]) -> None:
     """Bring the thread's card up to date, and those in these people's DMs."""
-    answers, card = builtin.answers(tx, booked.id), card_now(tx, booked)
+    answers = builtin.answers(tx, booked.id)
+    card = card_now(tx, booked, answers)
     for reader in readers(
         tx, booked.place, booked.language, [one for one in answers if one.person in people], booked.apart
     ):
         send(tx, Post(reader.place, reader.key(booked.id), card(reader), reader.say.language))
 
 
-def card_now(tx: Tx, booked: Booked) -> Callable[[Reader], Card]:
-    return partial(_card, booked, builtin.answers(tx, booked.id), deliveries.copy_of(tx, booked.id), tx.now)
+def card_now(tx: Tx, booked: Booked, answers: Mapping[Mention, Answer]) -> Callable[[Reader], Card]:
+    return partial(_card, booked, answers, deliveries.copy_of(tx, booked.id), tx.now)
 
 
 def video_link(copy: Copy | None, say: Words) -> tuple[Web, ...]:

@@ -46,7 +46,7 @@ def as_written(phrase: str, said: Sequence[Said]) -> tuple[str | None, Said | No
 
 def time_in_request(ctx: Context) -> str:
     """The request's own words for when, unless they are about some other event."""
-    request = ctx.said[0].words if ctx.said else ""
+    request = ctx.request
     phrase = " ".join(found.text for found in find(request) if found.kind == "when")
     return "" if _FROM_ANOTHER.search(request) or not wish_or_none(phrase, ctx) else phrase
 
@@ -69,7 +69,7 @@ def new_time_in_request(ctx: Context, phrase: str) -> str:
 
 
 def is_only_about_length(ctx: Context) -> bool:
-    request = ctx.said[0].words if ctx.said else ""
+    request = ctx.request
     return {found.kind for found in find(request)} == {"duration"} and not _FROM_ANOTHER.search(request)
 
 

@@ -39,7 +39,7 @@ _MOVES = re.compile(
 
 async def from_looking(ctx: Context, arguments: Arguments) -> Reroute | None:
     """“Find 45 min for us” asks for a meeting."""
-    request = ctx.said[0].words if ctx.said else ""
+    request = ctx.request
     if not _WANTS_A_MEETING.search(request) or _ONLY_LOOKING.search(request) or _A_NEW_TIME.search(request):
         return None
     return Reroute(_SCHEDULE, {"title": ctx.speaker.say_aloud("meeting.untitled"), **arguments})
@@ -51,7 +51,7 @@ async def from_changing(services: Services, ctx: Context, arguments: Arguments) 
     if booked and not await services.db.run(proposed_here, ctx.speaker.place, ctx.person.id):
         return Reroute(_CHANGE, arguments)  # less any `replaces`, which can only name the card that booked it
     meeting = planned(waiting[0].plan.arguments) if len(waiting) == 1 else None
-    named, request = arguments.get("meeting", "").casefold(), ctx.said[0].words.casefold() if ctx.said else ""
+    named, request = arguments.get("meeting", "").casefold(), ctx.request.casefold()
     if not meeting or (booked and named != waiting[0].id):
         return None
     if any(
@@ -75,7 +75,7 @@ async def from_changing(services: Services, ctx: Context, arguments: Arguments) 
 
 async def from_scheduling(services: Services, ctx: Context, arguments: Arguments) -> Reroute | None:
     """Asked to move the thread's meeting, a model may book it a second time."""
-    request = ctx.said[0].words if ctx.said else ""
+    request = ctx.request
     if not _MOVES.search(request) or _ONE_MORE.search(_A_NEW_TIME.sub("", request)):
         return None
     waiting, booked = await services.db.run(_here, ctx)

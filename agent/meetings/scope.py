@@ -43,7 +43,7 @@ def occurrence(
     """None for all of it. The next one, unless someone said otherwise: that is the smaller mistake."""
     if not meeting.rule:
         return None
-    word, request = _WORDS.get(which.strip().casefold()), ctx.said[0].words if ctx.said else ""
+    word, request = _WORDS.get(which.strip().casefold()), ctx.request
     if ctx.said and not ctx.previous:
         is_said = _SURELY_ALL.search(request) or (word == ALL and _PERHAPS_ALL.search(request))
         is_whole, is_one = is_said and word is not None and not _NOT_ALL.search(request), word is None and not is_said

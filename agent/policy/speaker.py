@@ -52,6 +52,11 @@ class Speaker:
         return Words(fixed) if fixed and not self.place.person else self.say
 
     @property
+    def is_switched_off(self) -> bool:
+        """Moim is, in this channel. A DM never is."""
+        return self.settings["answer"] == "off" and not self.place.person
+
+    @property
     def mention(self) -> Mention:
         return Mention(self.person.id, self.person.name)
 

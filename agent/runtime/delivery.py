@@ -11,7 +11,7 @@ from agent.chat.queues import Claim
 from agent.chat.services import Services
 from agent.chat.words import Words
 from agent.errors import PlatformRefusal, Temporary
-from agent.loop.signs import Removal, take_down
+from agent.loop.signs import take_down_surplus
 from storage import work
 from storage.database import Tx, is_outage
 
@@ -57,8 +57,7 @@ def _record(tx: Tx, claim: Claim[Post], known: Sent | None, sent: Sent) -> None:
             kept, surplus = surplus, sent
     outbox.record_sent(tx, post.place, post.key, kept)
     if surplus:
-        outbox.record_sent(tx, post.place, key := f"{post.key}:surplus:{claim.lease.fence}", surplus)
-        take_down(tx, Removal(post.place, key))
+        take_down_surplus(tx, post.place, f"{post.key}:surplus:{claim.lease.fence}", surplus)
 
 
 async def _show(services: Services, claim: Claim[Post], sent: Sent | None) -> Sent:

@@ -45,6 +45,11 @@ class Context:
         return self.speaker.person
 
     @property
+    def request(self) -> str:
+        """The latest message as it was typed, or nothing when no model chose the arguments."""
+        return self.said[0].words if self.said else ""
+
+    @property
     def now(self) -> datetime:
         """When the person asked, in their zone (UTC if that is unknown)."""
         return datetime.fromtimestamp(self.at, ZoneInfo(self.speaker.zone or "UTC"))

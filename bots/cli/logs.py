@@ -22,6 +22,12 @@ def secrets_in(environment: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(value for value in values if len(value) >= _SHORTEST_SECRET)
 
 
+def without_secrets(text: str, secrets: tuple[str, ...]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, "[secret]")
+    return text
+
+
 def _masking(secrets: tuple[str, ...]) -> Processor:
     """Runs on tracebacks and the SDKs' own logs too, and before the renderer, whose escapes would hide what to mask."""
 
@@ -32,10 +38,7 @@ def _masking(secrets: tuple[str, ...]) -> Processor:
             return [as_data(inner) for inner in value]
         if value is None or isinstance(value, int | float):
             return value
-        text = str(value)
-        for secret in secrets:
-            text = text.replace(secret, "[secret]")
-        return text
+        return without_secrets(str(value), secrets)
 
     def mask(logger: object, method: str, event: EventDict) -> EventDict:
         hidden: EventDict = masked_value(as_data(event))

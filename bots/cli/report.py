@@ -8,7 +8,7 @@ import click
 from agent.errors import StartupError
 from agent.findings import Finding, failure
 from bots.cli.checks import Check
-from bots.cli.logs import secrets_in
+from bots.cli.logs import secrets_in, without_secrets
 from bots.cli.settings import Settings
 
 _COLOURS = {"ok": "green", "note": "yellow", "fail": "red"}
@@ -43,8 +43,7 @@ def as_failures(problems: Iterable[str]) -> list[Finding]:
 def show(findings: Iterable[Finding], environment: Mapping[str, str]) -> list[Finding]:
     def safe(text: str) -> str:
         """A server's words or a team's own code may quote a secret, or try to drive the terminal."""
-        for secret in secrets_in(environment):
-            text = text.replace(secret, "[secret]")
+        text = without_secrets(text, secrets_in(environment))
         return "".join(character if character.isprintable() else " " for character in text)
 
     shown = list(findings)

@@ -152,7 +152,7 @@ class Library:
             """Search the team's documents ({topics}). Use for any question about the company: its rules, pay, \
 benefits, equipment, or what to do when something happens. Answer only from the hits, and name their source."""
             hits = await self._reader.run(lambda tx: find(tx, query))
-            question = ctx.said[0].words[:QUERY_CHARACTERS] if ctx.said else ""
+            question = ctx.request[:QUERY_CHARACTERS]
             if HANGUL.search(question) and not HANGUL.search(query):  # small models translate, and badly
                 own = await self._reader.run(lambda tx: find(tx, question))
                 hits = [*dict.fromkeys((*own[: HITS // 2], *hits))][:HITS]
