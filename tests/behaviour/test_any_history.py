@@ -17,7 +17,7 @@ from tests.behaviour.providers import PROVIDERS, notes, use
 from tests.fakes.model import call, cut, fail, held, raw_call, stopped
 from tests.world import eventually
 
-SEEDS = range(int(os.environ.get("SEEDS", "4")))
+SEEDS = range(int(os.environ.get("SEEDS", "6")))
 STEPS = 40
 PEOPLE = ("alex", "minji", "gus")
 

@@ -54,7 +54,12 @@ async def test_the_workspace_has_a_cap_in_money_and_admins_hear_of_it_once(watch
     await watched.later(2 * 24 * 3600)
     assert "used up" in await ask_until_refused(watched, "minji")
     assert [("80%" in text, "used up" in text) for text in alerts(watched)] == [(True, False), (False, True)]
-    assert "██████████ 1" in (await watched.command("dana", "/moim-admin budget")).text
+    share = (
+        sum(json.loads(row["body"])["cost"] for row in watched.rows("select body from audit where kind = 'model'"))
+        / 0.02
+    )
+    assert 1 <= share < 1.11  # past the cap by no more than the call that reached it
+    assert f"██████████ {share:.0%}" in (await watched.command("dana", "/moim-admin budget")).text
     await watched.command("dana", "/moim-admin budget workspace month $5")
     assert watched.last(await watched.say("alex", "hi")).text == "Hello."
 
@@ -112,7 +117,8 @@ async def test_usage_shows_which_tool_needs_work(slack):
     models = [json.loads(row["body"]) for row in slack.rows("select body from audit where kind = 'model'")]
     assert lines[1] == "Turns: 2  ▁▁▁▁▁██"
     assert lines[2].startswith(f"Tokens: {sum(one['input_tokens'] + one['output_tokens'] for one in models):,}")
-    assert float(lines[3].split()[1].removeprefix("$")) == pytest.approx(sum(one["cost"] for one in models), rel=0.2)
+    cost = sum(one["cost"] for one in models)
+    assert lines[3].startswith(f"Cost: ${cost:.{4 if cost < 0.01 else 2}f} ")
     assert lines[5] == "stock: ██████████ calls 2 · invalid arguments 2"
     assert {"open_ticket: █████░░░░░ calls 1 · cancelled 1", "calculate: █████░░░░░ calls 1"} < set(lines)
 

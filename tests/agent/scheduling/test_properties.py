@@ -12,7 +12,7 @@ from agent.scheduling.reader import Unreadable, read, read_duration, read_wish
 from agent.scheduling.series import occurrences
 from agent.scheduling.vocabulary import vocabulary
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 
 SHAPES = (
     "0 3 12 31 99 2027 999999 1.5 3pm 12am 3시 5일 3:30 99:99 3/4 0/0 2027-01-08 2999-99-99 2h 45분 5th - ,".split()
